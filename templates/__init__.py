@@ -1,0 +1,1 @@
+"""Jinja templates: HIT pages, the worker site and the report."""

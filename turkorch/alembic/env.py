@@ -1,0 +1,6 @@
+"""Alembic's entry point. `turkorch.database` supplies the connection and the revisions."""
+
+from alembic import context
+
+context.configure(connection=context.config.attributes["connection"], render_as_batch=True)
+context.run_migrations()

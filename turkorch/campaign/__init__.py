@@ -1,0 +1,1 @@
+"""A campaign's settings, its ledger, and the loop that runs it."""

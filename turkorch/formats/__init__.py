@@ -1,0 +1,1 @@
+"""Other platforms' exports, read as answers."""

@@ -1,0 +1,1 @@
+"""Answers in, labels and worker estimates out. No I/O."""

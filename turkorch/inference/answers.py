@@ -1,0 +1,49 @@
+"""The one input shape of every method."""
+
+from dataclasses import dataclass, replace
+from typing import Self
+
+import numpy as np
+from numpy.typing import NDArray
+
+Codes = NDArray[np.int32]
+Floats = NDArray[np.float64]
+Mask = NDArray[np.bool_]
+
+UNKNOWN = -1  # in an array of classes by task: no gold, no truth or no label
+
+
+@dataclass(frozen=True)
+class Answers:
+    """Parallel arrays of codes, one entry an answer, with no worker twice on a task.
+
+    A task, a worker or a class may have no answers at all.
+    """
+
+    task: Codes
+    worker: Codes
+    label: Codes
+    n_tasks: int
+    n_workers: int
+    n_classes: int
+
+    def __len__(self) -> int:
+        return len(self.task)
+
+    def select(self, keep: Mask | NDArray[np.integer]) -> Self:
+        """Some of the answers, under the same codes."""
+        return replace(self, task=self.task[keep], worker=self.worker[keep], label=self.label[keep])
+
+    def per_task(self) -> NDArray[np.intp]:
+        return np.bincount(self.task, minlength=self.n_tasks)
+
+    def per_worker(self) -> NDArray[np.intp]:
+        return np.bincount(self.worker, minlength=self.n_workers)
+
+
+def first_answers(task: Codes, worker: Codes) -> Mask:
+    """Marks each worker's first answer to each task. A repeat is no second vote."""
+    _, first = np.unique(task.astype(np.int64) << 32 | worker, return_index=True)
+    keep = np.zeros(len(task), dtype=bool)
+    keep[first] = True
+    return keep

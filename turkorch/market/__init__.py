@@ -1,0 +1,1 @@
+"""Our own server for the Requester API: the mock, and a real marketplace."""

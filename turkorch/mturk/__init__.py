@@ -1,0 +1,1 @@
+"""The Requester API: its client, its XML and its fees."""

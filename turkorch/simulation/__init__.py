@@ -1,0 +1,1 @@
+"""Simulated crowds, at work on the market or in memory."""
