@@ -24,7 +24,7 @@ class Goal:
     n_classes: int
     target_error: float
     tasks_per_hit: int
-    prices: tuple[Cents, ...]  # of one assignment with its fees, by pool; a short HIT costs the same
+    prices: tuple[Cents, ...]  # by pool: one assignment with its fees, however short the HIT
     gold: Codes  # the known class of each task, or UNKNOWN
     seed: int = 1
     redundancy: int = 5  # answers a task under the fixed policy

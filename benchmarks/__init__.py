@@ -1,0 +1,1 @@
+"""Measurements of turkorch. Run each as `python -m benchmarks.<name>`."""
