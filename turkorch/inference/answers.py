@@ -47,3 +47,14 @@ def first_answers(task: Codes, worker: Codes) -> Mask:
     keep = np.zeros(len(task), dtype=bool)
     keep[first] = True
     return keep
+
+
+def no_gold(answers: Answers) -> Codes:
+    return np.full(answers.n_tasks, UNKNOWN, dtype=np.int32)
+
+
+def tally(answers: Answers, weights: Floats | None = None) -> Floats:
+    """Votes by task and class. `weights` has one entry an answer."""
+    cells = answers.task.astype(np.int64) * answers.n_classes + answers.label
+    votes = np.bincount(cells, weights, minlength=answers.n_tasks * answers.n_classes)
+    return votes.reshape(answers.n_tasks, answers.n_classes).astype(np.float64, copy=False)
