@@ -1,0 +1,1 @@
+"""Recruiting and paying through Prolific: the market's open HITs become places in studies."""
