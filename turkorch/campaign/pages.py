@@ -40,6 +40,7 @@ class PageRenderer:
         labels: Sequence[str],
         template: Path | None = None,
     ) -> None:
+        self.n_classes = len(labels)
         self._own_template = template
         self._escaped_labels = [str(escape(label)) for label in labels]
         self._form_checked = False
@@ -99,7 +100,7 @@ class PageRenderer:
             return
         form = _Form()
         form.feed(page)
-        values = {str(index) for index in range(len(self._escaped_labels))}
+        values = {str(index) for index in range(self.n_classes)}
         if any(form.radios[field] != values for field in fields):
             problem = (
                 "each task needs, inside a <form>, a radio group named {{ task.field }} with the "

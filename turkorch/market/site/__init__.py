@@ -1,0 +1,1 @@
+"""The site on which people do the market's HITs."""
