@@ -10,7 +10,7 @@ from math import log
 import numpy as np
 
 from turkorch.inference.answers import UNKNOWN, Answers
-from turkorch.inference.methods import infer
+from turkorch.inference.spectral import crowd_quality, spectral
 from turkorch.policy import turnout
 from turkorch.policy.allocation import top_up, within_budget
 from turkorch.policy.decisions import Buy, Goal, History, Reading, Stop, StopReason
@@ -52,6 +52,8 @@ def doubling(goal: Goal, history: History) -> Buy | Stop:
     # The replicas say nothing about tasks that were appended, or whose HITs were not taken.
     unchecked = np.mean(counts < levels[step] // SIDES)
 
+    if (goal.gold != UNKNOWN).all():
+        return found.stop("complete", "Every task is gold.")
     if agreed and not unchecked:
         return found.stop("agreed", "The replicas agree.")
     if found.agrees and found.is_empty and not unchecked and _stays_empty(answers, step):
@@ -81,10 +83,14 @@ def _compare_replicas(goal: Goal, answers: Answers, reading: Reading) -> _Compar
     if not has_sides(answers):
         return _Comparison(reading)
     unknown = goal.gold == UNKNOWN  # on gold tasks the replicas would agree for nothing
-    first, second = (
-        np.where(unknown, infer(replica, "spectral", goal.gold).labels, UNKNOWN)
+    fits = [
+        # A side's workers are dealt in turn into its R graphs.
+        spectral(replica, goal.gold, graph=replica.worker // SIDES % goal.graphs)
         for replica in replicas(answers)
-    )
+    ]
+    first, second = (np.where(unknown, fit.labels, UNKNOWN) for fit in fits)
+    prior = np.mean([fit.prior for fit in fits], axis=0)
+    reading = replace(reading, estimated_q=crowd_quality(answers, prior))
     agreement = compare(first, second)
     if agreement is None:
         return _Comparison(reading)
