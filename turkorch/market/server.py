@@ -1,59 +1,97 @@
-"""Running a web application beside the program that needs it."""
+"""The market as a web application, and a server for it in a thread."""
 
 import socket
 import threading
-import time
-from collections.abc import Iterator
-from contextlib import contextmanager
+from collections.abc import Iterator, Sequence
+from contextlib import AbstractContextManager, contextmanager
+from typing import Any
 
 import uvicorn
+from starlette.applications import Starlette
+from starlette.middleware import Middleware
+from starlette.routing import BaseRoute, Route
 from starlette.types import ASGIApp
 
 from turkorch.errors import TurkorchError
+from turkorch.market.api.endpoint import RequesterApi
+from turkorch.market.faults import Faults
+from turkorch.market.market import Market
 
 LOOPBACK = "127.0.0.1"
+# Longer than clients and proxies keep an idle connection, so that none is closed under a call.
+KEEP_ALIVE_SECONDS = 650
+SHUTDOWN_SECONDS = 5
 
 
-def http_url(host: str, port: int) -> str:
-    return f"http://[{host}]:{port}" if ":" in host else f"http://{host}:{port}"
+def create_app(
+    market: Market,
+    faults: Faults | None = None,
+    routes: Sequence[BaseRoute] = (),
+    middleware: Sequence[Middleware] = (),
+) -> Starlette:
+    """The Requester API at `POST /`, and any other routes beside it."""
+    api = Route("/", RequesterApi(market, faults), methods=["POST"])
+    return Starlette(routes=[api, *routes], middleware=middleware)
 
 
-def listen(host: str = LOOPBACK, port: int = 0) -> socket.socket:
-    """Take a port now, so that its number is known and a failure is ours to explain."""
-    family = socket.AF_INET6 if ":" in host else socket.AF_INET
-    try:
-        return socket.create_server((host, port), family=family)
-    except OSError as error:
-        raise TurkorchError(
-            f"Cannot listen on {host}, port {port}: {error.strerror}. "
-            "Stop what is using it, or choose another host or port."
-        ) from error
+def serving(
+    market: Market, port: int = 0, faults: Faults | None = None
+) -> AbstractContextManager[str]:
+    """Serve the Requester API alone, on loopback. Gives its URL."""
+    return running(create_app(market, faults), port=port)
 
 
 @contextmanager
-def serving(app: ASGIApp, listener: socket.socket | None = None) -> Iterator[str]:
-    """Serve from a thread, by default on a free loopback port, and yield the address."""
-    config = uvicorn.Config(
-        app,
-        log_config=None,
-        access_log=False,  # workers' addresses hold their secrets
-        lifespan="off",
-        ws="none",
-        server_header=False,
-        timeout_keep_alive=75,
-        timeout_graceful_shutdown=5,
-    )
-    server = uvicorn.Server(config)
-    with listener or listen() as bound:
-        url = http_url(*bound.getsockname()[:2])
-        thread = threading.Thread(target=server.run, args=([bound],), daemon=True)
+def running(app: ASGIApp, host: str = LOOPBACK, port: int = 0, **options: Any) -> Iterator[str]:
+    """Run an application under uvicorn with these options, and give its URL. Port 0 is any."""
+    defaults = {
+        "log_config": None,
+        "access_log": False,  # workers' links are secrets
+        "server_header": False,
+        "ws": "none",
+        "timeout_keep_alive": KEEP_ALIVE_SECONDS,
+        "timeout_graceful_shutdown": SHUTDOWN_SECONDS,
+    }
+    server = _Server(uvicorn.Config(app, **defaults | options))
+    with _listen(host, port) as listener:
+        name = f"[{host}]" if ":" in host else host
+        url = f"http://{name}:{listener.getsockname()[1]}"
+        thread = threading.Thread(target=server.run, args=([listener],), name="market", daemon=True)
         thread.start()
         try:
-            while not server.started:
-                if not thread.is_alive():
-                    raise TurkorchError(f"The server at {url} failed to start.")
-                time.sleep(0.005)
+            server.settled.wait()
+            if not server.started:
+                raise TurkorchError(f"The market could not start at {url}.")
             yield url
         finally:
             server.should_exit = True
             thread.join()
+
+
+class _Server(uvicorn.Server):
+    """Says when it has started, or has failed to."""
+
+    def __init__(self, config: uvicorn.Config) -> None:
+        super().__init__(config)
+        self.settled = threading.Event()
+
+    def run(self, sockets: list[socket.socket] | None = None) -> None:
+        try:
+            super().run(sockets)
+        finally:
+            self.settled.set()
+
+    async def main_loop(self) -> None:
+        self.settled.set()
+        await super().main_loop()
+
+
+def _listen(host: str, port: int) -> socket.socket:
+    family = socket.AF_INET6 if ":" in host else socket.AF_INET
+    try:
+        listener = socket.create_server((host, port), family=family)
+    except (OSError, OverflowError) as error:
+        raise TurkorchError(f"Cannot listen on {host}, port {port}: {error}") from error
+    # Connections inherit this. Without it a reply's body waits 40 ms behind its headers.
+    listener.setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, 1)
+    return listener

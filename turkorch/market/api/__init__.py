@@ -1,0 +1,1 @@
+"""The Requester API: the wire format over the rules."""
