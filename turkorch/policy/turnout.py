@@ -1,7 +1,7 @@
 """What the rounds so far show about who comes to work."""
 
 from collections.abc import Iterator
-from itertools import takewhile
+from itertools import compress, takewhile
 
 import numpy as np
 from numpy.typing import NDArray
@@ -99,4 +99,4 @@ def _let_down(history: History, index: int) -> Iterator[Batch]:
     batches = past.order.batches
     answers = np.bincount(history.batch_of[history.round_of == index], minlength=len(batches))
     ordered = np.array([batch.assignments for batch in batches])
-    return (batches[i] for i in np.flatnonzero((past.filled < ordered) | (answers == 0)))
+    return compress(batches, (past.filled < ordered) | (answers == 0))
