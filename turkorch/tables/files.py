@@ -46,11 +46,14 @@ def read_text(path: Path) -> str:
 @contextmanager
 def replacing(path: Path) -> Iterator[Path]:
     """A scratch path to write to. It takes the place of `path` only once it is complete."""
-    target = path.resolve()
-    if target.exists() and not target.is_file():
-        raise InputError(f"Cannot write {path}: it is a folder or a device. Name a file.")
-    scratch = target.with_name(f".{uuid.uuid4().hex}.tmp")
     try:
+        if path.is_dir():
+            raise InputError(f"Cannot write {path}: it is a folder. Name a file.")
+        if path.exists() and not path.is_file():  # a pipe or a device cannot be replaced
+            yield path
+            return
+        target = path.resolve()
+        scratch = target.with_name(f".{uuid.uuid4().hex}.tmp")
         target.parent.mkdir(parents=True, exist_ok=True)
         scratch.touch()
         try:

@@ -37,8 +37,7 @@ def read_table(path: Path, expected: Collection[str] = ()) -> Table:
 
 def from_frame(source: str, frame: pl.DataFrame) -> Table:
     check_names(source, frame.columns)
-    text = pl.DataFrame([column_text(column) for column in frame])
-    return Table(source, text, pl.int_range(1, frame.height + 1, dtype=pl.UInt32, eager=True))
+    return Table(source, frame, pl.int_range(1, frame.height + 1, dtype=pl.UInt32, eager=True))
 
 
 def from_records(source: str, records: Iterable[tuple[int, object]]) -> Table:
@@ -75,9 +74,10 @@ def _read_json(path: Path) -> Table:
 
 def _read_parquet(path: Path) -> Table:
     try:
-        return from_frame(str(path), pl.read_parquet(io.BytesIO(read_bytes(path))))
+        table = from_frame(str(path), pl.read_parquet(io.BytesIO(read_bytes(path))))
     except (pl.exceptions.PolarsError, pl.exceptions.PanicException, OSError) as error:
         raise InputError(f"{path} is not a readable Parquet file: {error}") from error
+    return replace(table, frame=pl.DataFrame(list(map(column_text, table.frame))))
 
 
 def _read_workbook(path: Path, expected: Collection[str]) -> Table:

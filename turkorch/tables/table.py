@@ -8,6 +8,7 @@ from dataclasses import dataclass
 import polars as pl
 
 from turkorch.errors import InputError, suggestion
+from turkorch.tables.values import column_text, trimmed
 
 MAX_COLUMNS = 16_384  # as in Excel
 NAMES_SHOWN = 60
@@ -22,12 +23,6 @@ def listing(names: Iterable[str]) -> str:
     quoted = [repr(name[:80]) for name in names]
     hidden = len(quoted) - NAMES_SHOWN
     return ", ".join(quoted[:NAMES_SHOWN]) + (f" and {hidden:,} more" if hidden > 0 else "")
-
-
-def trimmed(cells: pl.Expr) -> pl.Expr:
-    """Without outer spaces, and null where nothing is left."""
-    stripped = cells.str.strip_chars()
-    return pl.when(stripped != "").then(stripped)
 
 
 def check_width(source: str, width: int) -> None:
@@ -47,7 +42,7 @@ def check_names(source: str, names: Sequence[str]) -> None:
 @dataclass(frozen=True)
 class Table:
     source: str  # what to call it in a message
-    frame: pl.DataFrame  # every cell as written, as text; null where empty
+    frame: pl.DataFrame  # a file's cells as text, as written and null where empty; or a caller's
     rows: pl.Series  # each row's number, as a spreadsheet shows it
 
     def __len__(self) -> int:
@@ -79,8 +74,13 @@ class Table:
 
     def cells(self, *names: str) -> pl.Series:
         """A required column, trimmed for use as ids or labels; null where blank."""
-        column = self.require(*names)
-        return pl.select(trimmed(pl.lit(self.frame[column]))).to_series().alias(column)
+        return trimmed(column_text(self.frame[self.require(*names)]))
+
+    def stacked(self, columns: Sequence[str]) -> pl.Series:
+        """Columns end to end, untrimmed."""
+        if len(columns) == 1:
+            return self.frame[columns[0]]
+        return pl.concat(column_text(self.frame[column]) for column in columns)
 
     def where(self, index: int) -> str:
         """The start of a message about one of the frame's rows."""

@@ -29,6 +29,11 @@ def value_text(value: object) -> str | None:
     return str(value)
 
 
+def trimmed(cells: pl.Series) -> pl.Series:
+    """Without outer spaces, and null where nothing is left."""
+    return cells.str.strip_chars().replace("", None)
+
+
 def column_text(column: pl.Series) -> pl.Series:
     if column.dtype.is_nested() or column.dtype in (pl.Object, pl.Binary, pl.Duration):
         return pl.Series(column.name, map(value_text, column.to_list()), pl.String)
