@@ -1,9 +1,55 @@
-"""Labels from the worker model."""
+"""The default method: the worker model, corrected for what the answers show of themselves."""
 
-from turkorch.inference.answers import Answers, Codes
+import numpy as np
+
+from turkorch.inference.answers import UNKNOWN, Answers, Codes, Floats, no_gold, tally
+from turkorch.inference.confidence import discount, gold_power, tempered
+from turkorch.inference.difficulty import error_correlation, fit_difficulty, workers_are_biased
 from turkorch.inference.result import Inference
-from turkorch.inference.worker_model import fit_workers
+from turkorch.inference.spectral import spectral_start
+from turkorch.inference.worker_model import WorkerFit, fit_workers, needs_care
+
+ASSUMED_SKILL = 0.7  # where nothing shows how good the workers are
+LEAST_CORRELATION = 0.01
+DIFFICULTY_SHARE = 0.75  # of the probabilities, where the model of difficulty is used
+UNCHECKED = (
+    "No task has two answers, or an answer and gold, so nothing shows how good the workers are. "
+    "The labels are their answers, and the confidences are assumed."
+)
 
 
 def auto(answers: Answers, gold: Codes | None = None) -> Inference:
-    return Inference.from_scores(fit_workers(answers, gold).posterior, answers, gold)
+    gold = no_gold(answers) if gold is None else gold
+    votes = tally(answers)
+    if answers.n_classes < 2:
+        return Inference.from_scores(votes, answers, gold)
+    if (answers.per_task() + (gold != UNKNOWN)).max(initial=0) < 2:
+        scores = ASSUMED_SKILL * votes + (1 - ASSUMED_SKILL) / answers.n_classes
+        return Inference.from_scores(scores, answers, gold, notes=(UNCHECKED,))
+    rival = spectral_start(answers, gold) if needs_care(answers) else None
+    scores, notes = _calibrated(fit_workers(answers, gold, votes, rival=rival), votes)
+    return Inference.from_scores(scores, answers, gold, notes=notes)
+
+
+def _calibrated(fit: WorkerFit, votes: Floats) -> tuple[Floats, tuple[str, ...]]:
+    given, posterior, blind = fit.given, fit.posterior, fit.blind
+    notes = []
+    counts = given.count(posterior)
+    correlation = error_correlation(given, posterior, counts)
+    if correlation > LEAST_CORRELATION:
+        notes.append(
+            f"Workers tend to err on the same tasks (correlation {correlation:.2f}), so the "
+            "confidences were lowered. Errors that the whole crowd shares cannot be seen."
+        )
+        # The model of difficulty leans on the vote, which gold may have shown to be wrong.
+        vote_stands = np.vdot(posterior, votes) > votes.sum() / given.n_classes
+        if vote_stands and workers_are_biased(counts):
+            kinds = fit_difficulty(given, votes)
+            posterior = posterior + DIFFICULTY_SHARE * (kinds.posterior - posterior)
+            blind = blind + DIFFICULTY_SHARE * (kinds.blind - blind)
+        power = discount(given.per_task, correlation)
+        posterior, blind = tempered(posterior, power), tempered(blind, power[given.gold_tasks])
+    checked = given.per_task[given.gold_tasks] > 0
+    if checked.any():
+        posterior = tempered(posterior, gold_power(blind[checked], given.gold_classes[checked]))
+    return posterior, tuple(notes)

@@ -7,6 +7,8 @@ from turkorch.inference.answers import Answers, Codes, no_gold
 from turkorch.inference.result import Inference
 
 METHODS = ("auto", "majority", "spectral", "dawid-skene", "robust")
+MAX_CLASSES = 2_000
+MAX_PROBABILITIES = 200_000_000
 
 
 def infer(answers: Answers, method: str = "auto", gold: Codes | None = None) -> Inference:
@@ -15,6 +17,12 @@ def infer(answers: Answers, method: str = "auto", gold: Codes | None = None) -> 
         raise InputError(
             f"Unknown method {method!r}. The methods are {', '.join(METHODS)}."
             + suggestion(method, METHODS)
+        )
+    if answers.n_classes > MAX_CLASSES or answers.n_tasks * answers.n_classes > MAX_PROBABILITIES:
+        raise InputError(
+            f"{answers.n_tasks:,} tasks with {answers.n_classes:,} different labels are too many. "
+            f"The limits are {MAX_CLASSES:,} labels, and {MAX_PROBABILITIES:,} for tasks × labels. "
+            "Is the label column free text?"
         )
     # Each method is a function in a module of the same name, loaded only when it is used.
     name = method.replace("-", "_")

@@ -23,6 +23,7 @@ class Inference:
     prior: Floats  # each class's estimated share of the tasks
     rings: tuple[Ring, ...] = ()
     notes: tuple[str, ...] = ()  # sentences for the user
+    worker_errors: Floats | None = None  # by worker, where the method has its own estimate; or NaN
 
     @property
     def confidence(self) -> Floats:
@@ -39,6 +40,7 @@ class Inference:
         *,
         rings: tuple[Ring, ...] = (),
         notes: tuple[str, ...] = (),
+        worker_errors: Floats | None = None,
     ) -> Self:
         """From non-negative scores by task and class, in proportion to the probabilities.
 
@@ -55,7 +57,7 @@ class Inference:
         commonest_first = np.argsort(-prior, kind="stable")
         labels = commonest_first[probabilities[:, commonest_first].argmax(axis=1)]
         labels[~labelled] = UNKNOWN
-        return cls(probabilities, labels.astype(np.int32), prior, rings, notes)
+        return cls(probabilities, labels.astype(np.int32), prior, rings, notes, worker_errors)
 
 
 def normalized(scores: Floats) -> Floats:

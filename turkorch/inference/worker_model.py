@@ -1,47 +1,103 @@
-"""A confusion matrix for each worker, shrunk toward the crowd's."""
+"""The model of independent workers: the core of `auto`, and what the policies plan with."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
+from functools import partial, reduce
 
 import numpy as np
-from scipy.sparse import csr_array
-from scipy.special import softmax
 
-from turkorch.inference.answers import Answers, Codes, Floats, tally
-from turkorch.inference.result import normalized, pin_gold
+from turkorch.inference.answers import Answers, Codes, Floats, no_gold, tally
+from turkorch.inference.confusions import SETTLED, Incidence, by_state, fit_confusions
+from turkorch.inference.result import normalized
+from turkorch.inference.starts import ROUGH, even_start, likelier, renamed
+from turkorch.inference.worker_types import SKILLS, fit_types
+
+WARM_UP = 10  # iterations of each simpler model before the next
+MAX_CELLS = 10_000_000  # in all confusion matrices; beyond it, workers of like skill share one
+MAX_BANDS = 50
+RARE = 0.6  # of an equal share of the votes
+MAX_MESSAGES = 50_000_000  # answers × (classes + skills), for belief propagation
+# With this many answers, a task and a worker, EM comes as close as belief propagation does.
+PLENTY, PLENTY_A_TASK, PLENTY_A_WORKER = 50_000, 3, 50
 
 
 @dataclass(frozen=True)
 class WorkerFit:
     posterior: Floats  # by task and class; the prior where a task has no answers
     prior: Floats
-    confusion: Floats  # by worker, true class and answer; the crowd's for a worker not yet seen
+    blind: Floats  # by gold task and class: the posterior had the task's class not been given
+    given: Incidence  # its workers are the bands
+    matrices: Floats  # by band, true class and answer
+    band: Codes  # by worker. Each has its own, unless the matrices would not fit in memory
+
+    @property
+    def confusion(self) -> Floats:
+        """By worker, true class and answer. A worker not yet seen has the crowd's mean."""
+        return self.matrices[self.band]
 
     @property
     def accuracy(self) -> Floats:
         """Each worker's estimated chance of a right answer."""
-        return np.einsum("wkk,k->w", self.confusion, self.prior)
+        return np.asarray(np.einsum("wkk,k->w", self.matrices, self.prior)[self.band])
 
 
 def fit_workers(
-    answers: Answers, gold: Codes | None = None, start: Floats | None = None, iterations: int = 30
+    answers: Answers,
+    gold: Codes | None = None,
+    start: Floats | None = None,
+    iterations: int = 30,
+    *,
+    rival: Floats | None = None,
 ) -> WorkerFit:
-    """`start` is an earlier posterior, by task and class."""
-    k = answers.n_classes
-    given = csr_array(
-        (np.ones(len(answers)), (answers.task, answers.worker * k + answers.label)),
-        shape=(answers.n_tasks, answers.n_workers * k),
+    """`start` is a guess by task and class, such as an earlier posterior; by default, the vote.
+
+    `rival` is a second guess, followed only if it leads to a clearly better fit.
+    """
+    gold = no_gold(answers) if gold is None else gold
+    start = normalized(tally(answers) if start is None else start)
+    refine = needs_care(answers)
+    band = np.arange(answers.n_workers, dtype=np.int32)
+    if _cells(answers) > MAX_CELLS:
+        band = _bands(answers)
+        answers = replace(answers, worker=band[answers.worker], n_workers=int(band.max()) + 1)
+    given = Incidence(answers, gold)
+    steps, tolerance = (WARM_UP, SETTLED) if refine else (iterations, ROUGH)
+    settle = partial(fit_confusions, given, iterations=steps, tolerance=tolerance)
+    fits = [settle(guess) for guess in (start, rival) if guess is not None]
+    if refine or given.prior(start).min() < RARE / answers.n_classes:
+        fits.insert(0, fit_confusions(given, even_start(given, start, WARM_UP), 1))
+    fit = reduce(partial(likelier, given), fits)
+    if (in_order := renamed(given, fit)) is not None:
+        fit = settle(in_order)
+    if refine:
+        fit = fit_types(given, fit, iterations)
+    matrices = by_state(fit.counts).transpose(0, 2, 1)
+    return WorkerFit(fit.posterior, given.prior(fit.posterior), fit.blind, given, matrices, band)
+
+
+def needs_care(answers: Answers) -> bool:
+    """Whether the answers are few or thin enough for belief propagation to be worth its time."""
+    size = len(answers) * (answers.n_classes + len(SKILLS))
+    if answers.n_classes < 2 or size > MAX_MESSAGES or _cells(answers) > MAX_CELLS:
+        return False
+    per_worker, per_task = answers.per_worker(), answers.per_task()
+    return bool(
+        len(answers) < PLENTY
+        or per_worker[per_worker < PLENTY_A_WORKER].sum() > len(answers) / 2
+        or np.count_nonzero(per_task >= PLENTY_A_TASK) < np.count_nonzero(per_task) / 2
     )
-    answered = answers.per_task() > 0
-    posterior = normalized(tally(answers) if start is None else start)
-    if gold is not None:
-        pin_gold(posterior, gold)
-    for _ in range(iterations):
-        prior = normalized(answered @ posterior + 1)
-        counts = (given.T @ posterior).reshape(-1, k, k).transpose(0, 2, 1)
-        crowd = normalized(counts.sum(axis=0) + np.eye(k) + 1 / k)
-        confusion = normalized(counts + 2 * crowd)
-        evidence = given @ np.log(confusion).transpose(0, 2, 1).reshape(-1, k)
-        posterior = softmax(evidence + np.log(prior), axis=1)
-        if gold is not None:
-            pin_gold(posterior, gold)
-    return WorkerFit(posterior, prior, confusion)
+
+
+def _cells(answers: Answers) -> int:
+    return answers.n_workers * answers.n_classes**2
+
+
+def _bands(answers: Answers) -> Codes:
+    """Group the workers by how often the others agree with them."""
+    agreed = tally(answers)[answers.task, answers.label] - 1
+    compared = answers.per_task()[answers.task] - 1
+    agreed, compared = (
+        np.bincount(answers.worker, x, answers.n_workers) for x in (agreed, compared)
+    )
+    agreement = (agreed + 4 * agreed.sum() / (compared.sum() + 1)) / (compared + 4)
+    n_bands = np.clip(MAX_CELLS // answers.n_classes**2, 1, MAX_BANDS)
+    return np.asarray(agreement / (agreement.max() + 1e-9) * n_bands, np.int32)

@@ -1,0 +1,172 @@
+"""A confusion matrix for each worker, fitted by EM and shrunk toward the crowd's.
+
+An iteration is two sparse products. Tables here are indexed by worker, answer and state. A task's
+state is its class or, in a model with several kinds of task a class, `kind * n_classes + class`.
+"""
+
+from dataclasses import dataclass
+
+import numpy as np
+from scipy.sparse import csr_array
+
+from turkorch.inference.answers import UNKNOWN, Answers, Codes, Floats
+from turkorch.inference.result import normalized
+
+SKILL_PRIOR = 4  # answers' worth of the crowd's accuracy in each worker's
+WEAKEST, STRONGEST = 2, 1000  # answers' worth of prior in a row of a confusion matrix
+SETTLED = 1e-3  # the mean change in a task's probabilities at which a fit stops
+
+
+class Incidence:
+    """The answers as a matrix, tasks by (worker, answer). It is the same in any row order."""
+
+    def __init__(self, answers: Answers, gold: Codes) -> None:
+        self.n_classes = answers.n_classes
+        self.matrix = csr_array(
+            (
+                np.ones(len(answers)),
+                (answers.task, answers.worker * self.n_classes + answers.label),
+            ),
+            shape=(answers.n_tasks, answers.n_workers * self.n_classes),
+        )
+        self.per_task = np.diff(self.matrix.indptr)
+        self.gold_tasks = np.flatnonzero(gold != UNKNOWN)
+        self.gold_classes = gold[self.gold_tasks]
+        self.seen = ((self.per_task > 0) | (gold != UNKNOWN)).astype(np.float64)
+
+    def count(self, shares: Floats) -> Floats:
+        """Each worker's answers, divided among the states as their tasks are."""
+        return np.asarray(self.matrix.T @ shares).reshape(-1, self.n_classes, shares.shape[1])
+
+    def total(self, table: Floats) -> Floats:
+        """For each task and state, the sum of a table over the task's answers."""
+        # Column order makes sums and maxima over a few states several times faster.
+        return np.asfortranarray(self.matrix @ table.reshape(-1, table.shape[2]))
+
+    def prior(self, shares: Floats) -> Floats:
+        return normalized(self.seen @ shares + 1 / self.n_classes)
+
+    def pin(self, shares: Floats) -> Floats:
+        """Confine each gold task to the states of its class, in place."""
+        allowed = hits(self.n_classes, shares.shape[1])[self.gold_classes]
+        shares[self.gold_tasks] = normalized((shares[self.gold_tasks] + 1e-100) * allowed)
+        return shares
+
+    def settled(self, before: Floats, after: Floats, tolerance: float = SETTLED) -> bool:
+        change = after - before
+        return bool(np.abs(change, out=change).sum() <= tolerance * self.seen.sum())
+
+
+@dataclass(frozen=True)
+class ConfusionFit:
+    posterior: Floats  # by task and state
+    counts: Floats  # by worker, answer and state, the prior's included
+    blind: Floats  # by gold task and state: the posterior had the task's class not been given
+
+
+def fit_confusions(
+    given: Incidence,
+    start: Floats,
+    iterations: int,
+    strength: float | None = None,
+    anchor: float = 0.0,
+    tolerance: float = SETTLED,
+) -> ConfusionFit:
+    """EM from `start`, the tasks' shares by state.
+
+    The prior's `strength` is learnt unless it is given. A share `anchor` of every count comes
+    from `start`, which keeps the states from drifting away from what they meant there.
+    """
+    posterior = start = given.pin(np.array(start, order="F"))
+    anchored = anchor * given.count(start) if anchor else 0.0
+    for _ in range(iterations):
+        before = posterior
+        observed = (1 - anchor) * given.count(before) + anchored
+        expected = _expected(observed)
+        counts = observed + expected * (strength or prior_strength(observed, expected))
+        prior = given.prior(before)
+        posterior = given.pin(posterior_of(given.total(np.log(by_state(counts))), prior))
+        if given.settled(before, posterior, tolerance):
+            break
+    own = (1 - anchor) * before[given.gold_tasks] + anchor * start[given.gold_tasks]
+    return ConfusionFit(posterior, counts, _blind(given, counts, own, prior))
+
+
+def posterior_of(evidence: Floats, prior: Floats) -> Floats:
+    """From log-likelihoods by task and state, in place: scipy's softmax makes three copies."""
+    evidence += np.log(prior)
+    evidence -= evidence.max(axis=1, keepdims=True)
+    np.exp(evidence, out=evidence)
+    evidence /= evidence.sum(axis=1, keepdims=True)
+    return evidence
+
+
+def hits(n_classes: int, n_states: int) -> Floats:
+    """By answer and state: 1 where the answer is right."""
+    return np.tile(np.eye(n_classes), n_states // n_classes)
+
+
+def state_totals(counts: Floats) -> Floats:
+    return np.asarray(np.einsum("...ls->...s", counts)[..., None, :])
+
+
+def by_state(counts: Floats) -> Floats:
+    """Counts as each answer's probability in each state."""
+    return counts / np.maximum(state_totals(counts), 1e-100)
+
+
+def crowd_confusion(pooled: Floats) -> Floats:
+    """From the crowd's counts by answer and state. A class not yet seen is taken to be easy."""
+    return by_state(pooled + hits(*pooled.shape) + 1 / len(pooled))
+
+
+def even_confusion(accuracy: Floats, n_classes: int) -> Floats:
+    """For workers whose errors fall evenly on the other classes."""
+    right = accuracy[:, None, None]
+    return np.where(np.eye(n_classes), right, (1 - right) / max(n_classes - 1, 1))
+
+
+def excess_variance(counts: Floats, expected: Floats, weights: Floats) -> tuple[Floats, Floats]:
+    """By state: how far the counts stray from `expected` beyond chance, and the most they could.
+
+    Where the workers' rows are Dirichlet around `expected`, the ratio is 1 / (1 + strength).
+    """
+    totals = state_totals(counts)
+    strays, n = state_totals((counts - totals * expected) ** 2)[:, 0], totals[:, 0]
+    chance = n * (1 - state_totals(expected**2)[:, 0])
+    damped = 1 / (n + SKILL_PRIOR)  # or the busiest worker alone would decide
+    return weights @ (damped * (strays - chance)), weights @ (damped * chance * (n - 1).clip(0))
+
+
+def prior_strength(counts: Floats, expected: Floats, weights: Floats | None = None) -> Floats:
+    """By state, by the method of moments. With few answers it is near SKILL_PRIOR."""
+    excess, most = excess_variance(
+        counts, expected, np.ones(len(counts)) if weights is None else weights
+    )
+    ratio = (excess + 1) / (most + 1 + SKILL_PRIOR)
+    return np.asarray(1 / ratio.clip(1 / (1 + STRONGEST), 1 / (1 + WEAKEST)) - 1)
+
+
+def _expected(counts: Floats) -> Floats:
+    """The crowd's confusion, scaled to each worker's accuracy and leaning toward each answer."""
+    right_cells = hits(*counts.shape[1:])
+    right, n = np.einsum("wls,ls->w", counts, right_cells), np.einsum("wls->w", counts)
+    mean = (right.sum() + 1) / (n.sum() + 1.5)
+    odds = (right + SKILL_PRIOR * mean) / (n - right + SKILL_PRIOR * (1 - mean))
+    scale = 1 + right_cells * (odds * (1 - mean) / mean - 1)[:, None, None]
+    skilled = by_state(crowd_confusion(counts.sum(axis=0)) * scale)
+    predicted = np.einsum("wls,ws->wl", skilled, state_totals(counts)[:, 0])
+    leaning = (np.einsum("wls->wl", counts) + SKILL_PRIOR) / (predicted + SKILL_PRIOR)
+    return by_state(skilled * leaning[:, :, None])
+
+
+def _blind(given: Incidence, counts: Floats, own: Floats, prior: Floats) -> Floats:
+    """The gold tasks' posterior, each with its own part taken out of its workers' counts."""
+    answers = given.matrix[given.gold_tasks].tocoo()
+    worker, label = np.divmod(answers.col, given.n_classes)
+    part = own[answers.row]
+    others = np.maximum(counts[worker, label] - part, 1e-100)
+    likelihood = others / (state_totals(counts)[worker, 0] - part)
+    evidence = np.zeros_like(own)
+    np.add.at(evidence, answers.row, answers.data[:, None] * np.log(likelihood))
+    return posterior_of(evidence, prior)

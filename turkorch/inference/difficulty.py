@@ -1,0 +1,76 @@
+"""Tasks differ in difficulty, so real workers err together: a test for it, and a model of it."""
+
+import numpy as np
+
+from turkorch.inference.answers import Floats
+from turkorch.inference.confusions import (
+    ConfusionFit,
+    Incidence,
+    by_state,
+    even_confusion,
+    excess_variance,
+    fit_confusions,
+)
+from turkorch.inference.result import normalized
+
+DOUBT = 2.5  # standard errors of the correlation that are put down to chance
+WEIGHT_PRIOR = 100  # answers; a weight learnt from fewer would itself make errors look shared
+LEAST_BIAS = 0.005
+ANCHOR = 0.15
+PRIOR_A_CELL = 2  # answers' worth of prior in each cell of a confusion matrix
+MAX_ITERATIONS, MIN_ITERATIONS = 100, 6
+WORK = 4_000_000  # answers × iterations
+
+
+def error_correlation(given: Incidence, posterior: Floats, counts: Floats) -> float:
+    """How much two workers' errors on one task are correlated, or 0 if it may be chance.
+
+    It is a score test, which stays centred where answers were bought for doubtful tasks only.
+    Held-out answers would not: there, that an answer exists says something about the others.
+    """
+    n = np.einsum("wlk->w", counts)
+    above_chance = np.einsum("wkk->w", counts) - np.einsum(
+        "wlk,l->w", counts, given.prior(posterior)
+    )
+    mean = above_chance.sum() / max(n.sum(), 1)
+    weight = ((above_chance + WEIGHT_PRIOR * mean) / (n + WEIGHT_PRIOR)).clip(0)[:, None, None]
+    right = np.einsum("wkk->wk", by_state(counts))[:, None, :]
+    residual = weight * (np.eye(given.n_classes) - right)
+    spread = weight * np.sqrt((right * (1 - right)).clip(0)) * np.ones_like(counts)
+
+    def pair_products(table: Floats) -> Floats:
+        pairs = given.total(table) ** 2 - given.total(table**2)
+        return np.asarray(np.einsum("tk,tk->t", posterior, pairs))
+
+    by_task = pair_products(residual)
+    total, noise = by_task.sum(), DOUBT * np.linalg.norm(by_task)
+    if total <= noise + 1e-9:
+        return 0.0
+    return float(min(total / pair_products(spread).sum(), 1) * (1 - (noise / total) ** 2))
+
+
+def workers_are_biased(counts: Floats) -> bool:
+    """Whether the useful workers' errors favour some classes, so that one skill each is too few."""
+    informedness = (np.einsum("wkk->w", by_state(counts)) - 1).clip(0)
+    pooled = np.tensordot(informedness / (informedness.max() + 1e-9), counts, 1)[None]
+    return _uneven(counts, informedness) or _uneven(pooled, np.ones(1))
+
+
+def fit_difficulty(given: Incidence, votes: Floats) -> ConfusionFit:
+    """Two kinds of task a class, clear and contested, each with its own confusions.
+
+    Left free, EM would find the clusters that best explain the answers, which need not be the
+    classes. So the fit starts from the vote, and stays anchored to it.
+    """
+    k, shares = given.n_classes, normalized(votes)
+    classes = given.pin(shares.copy())
+    start = np.hstack([classes * shares, classes * (1 - shares)])
+    iterations = int(np.clip(WORK // given.matrix.nnz, MIN_ITERATIONS, MAX_ITERATIONS))
+    fit = fit_confusions(given, start, iterations, PRIOR_A_CELL * k, ANCHOR)
+    return ConfusionFit(*(x[..., :k] + x[..., k:] for x in (fit.posterior, fit.counts, fit.blind)))
+
+
+def _uneven(counts: Floats, weights: Floats) -> bool:
+    accuracy = np.einsum("wkk->w", counts) / np.einsum("wlk->w", counts).clip(1)
+    excess, most = excess_variance(counts, even_confusion(accuracy, counts.shape[1]), weights)
+    return bool(excess.sum() > LEAST_BIAS * most.sum())

@@ -1,0 +1,131 @@
+"""Workers as draws from a learnt mixture of types, fitted by belief propagation.
+
+A worker has one skill from a grid, or gives one answer whatever the task, or has a confusion
+matrix of its own. The crowd's share of each type is estimated from the answers, so a crowd of
+flawless workers and spammers gets a prior with those two peaks. An answer never vouches for itself:
+a task is judged by what its workers did on other tasks, and a worker by what the others answered.
+"""
+
+from dataclasses import dataclass
+
+import numpy as np
+from scipy.sparse import csr_array
+
+from turkorch.inference.answers import Floats
+from turkorch.inference.confusions import (
+    SETTLED,
+    ConfusionFit,
+    Incidence,
+    by_state,
+    crowd_confusion,
+    posterior_of,
+    prior_strength,
+    state_totals,
+)
+from turkorch.inference.result import normalized
+
+# The chance of knowing the answer rather than guessing. Below 0, of avoiding the right answer.
+SKILLS = np.array(
+    [-0.9, -0.5, *np.arange(6) / 10, *np.arange(12, 19) / 20, 0.93, 0.96, 0.98, 0.999]
+)
+LAPSE = 0.02  # how often a one-answer worker guesses instead
+PRIOR_WORKERS = 3  # workers' worth of the assumed shares of the types
+SHARE_STEPS = 3  # of EM on the shares in each sweep; they are cheap and converge slowly
+
+
+@dataclass(frozen=True)
+class _Beliefs:
+    """By worker: the probability of each type. The columns are in this order."""
+
+    skill: Floats
+    one_answer: Floats
+    own: Floats
+
+
+def fit_types(given: Incidence, start: ConfusionFit, sweeps: int) -> ConfusionFit:
+    """Refine a fit that has one state a class. Its counts become each worker's mean confusion."""
+    model = _Model(given)
+    posterior = start.posterior
+    messages = by_state(start.counts).reshape(-1, given.n_classes)[given.matrix.indices]
+    for _ in range(sweeps):
+        before = posterior
+        messages = model.sweep(before, messages)
+        evidence = np.asfortranarray(model.by_task @ np.log(messages))
+        posterior = posterior_of(evidence, given.prior(before))
+        blind = posterior[given.gold_tasks]
+        if given.settled(before, given.pin(posterior), SETTLED / 2):
+            break
+    return ConfusionFit(posterior, model.confusion(), blind)
+
+
+class _Model:
+    def __init__(self, given: Incidence) -> None:
+        self.given, k = given, given.n_classes
+        n_tasks, n_workers = given.matrix.shape[0], given.matrix.shape[1] // k
+        self.cell = given.matrix.indices.astype(np.intp)
+        self.worker, label = np.divmod(self.cell, k)
+        n = len(label)
+        self.said = np.arange(n) * k + label  # into a flat array by answer and class
+        ones, edges = np.ones(n), np.arange(n + 1)
+        self.by_task = csr_array((ones, edges[:-1], given.matrix.indptr), (n_tasks, n))
+        self.by_worker = csr_array((ones, self.worker, edges), (n, n_workers)).T
+        # By skill, the chance of the right answer and of each wrong one.
+        right = np.where(SKILLS < 0, (1 + SKILLS) / k, SKILLS + (1 - SKILLS) / k)
+        self.chances = np.array([right, (1 - right) / (k - 1)])
+        self.habits = np.eye(k) * (1 - LAPSE) + LAPSE / k
+        answered = np.bincount(self.cell, minlength=n_workers * k).reshape(-1, k)
+        self.habit_evidence = answered @ np.log(self.habits)
+        self.active = answered.any(axis=1).astype(np.float64)
+        skilled = np.select([SKILLS < 0, SKILLS == 0], [0.1, 2], 0.3 + SKILLS)
+        self.shares = self.assumed = normalized(np.r_[skilled, np.full(k, 0.3 / k), 1.4])
+        self.believe(np.tile(self.shares, (n_workers, 1)))
+
+    def believe(self, types: Floats) -> None:
+        self.beliefs = _Beliefs(types[:, : len(SKILLS)], types[:, len(SKILLS) : -1], types[:, -1])
+
+    def sweep(self, posterior: Floats, messages: Floats) -> Floats:
+        """By answer and class, the answer's likelihood, from the last sweep's."""
+        shares = posterior.repeat(self.given.per_task, axis=0)
+        others = shares / messages  # what the task's other answers say
+        others /= np.einsum("ak->a", others)[:, None]
+        agree = others.take(self.said)
+        under_skill = np.column_stack([agree, 1 - agree]) @ self.chances
+        own, own_cost = self.own_matrices(posterior, shares)
+        under_own = np.einsum("ak,ak->a", own, others)
+        self.weigh_types(
+            self.by_worker @ np.log(under_skill), self.by_worker @ np.log(under_own) - own_cost
+        )
+        # Dividing by an answer's likelihood takes it back out of the belief about its worker.
+        skill = self.beliefs.skill.take(self.worker, axis=0)
+        skill /= under_skill
+        right, wrong = self.chances @ skill.T
+        own *= (self.beliefs.own[self.worker] / under_own)[:, None]
+        own += (wrong + self.beliefs.one_answer.sum(axis=1)[self.worker])[:, None]
+        own.reshape(-1)[self.said] += right - wrong
+        return own
+
+    def own_matrices(self, posterior: Floats, shares: Floats) -> tuple[Floats, Floats]:
+        """Each answer's likelihood under its worker's other answers, and Occam's cost by worker."""
+        k, weights = self.given.n_classes, self.beliefs.own
+        observed = self.given.count(posterior)
+        crowd = crowd_confusion(np.tensordot(weights, observed, 1))[None]
+        strength = prior_strength(observed, crowd, weights)
+        self.counts = observed + crowd * strength
+        likelihood = self.counts.reshape(-1, k).take(self.cell, axis=0) - shares
+        likelihood /= state_totals(self.counts)[:, 0].take(self.worker, axis=0) - shares
+        cost = (k - 1) / 2 * np.log1p(state_totals(observed)[:, 0] / strength).sum(axis=1)
+        return likelihood, cost
+
+    def weigh_types(self, skill_evidence: Floats, own_evidence: Floats) -> None:
+        evidence = np.column_stack([skill_evidence, self.habit_evidence, own_evidence])
+        likelihood = np.exp(evidence - evidence.max(axis=1, keepdims=True))
+        for _ in range(SHARE_STEPS):
+            members = (self.active / (likelihood @ self.shares)) @ likelihood * self.shares
+            self.shares = normalized(members + PRIOR_WORKERS * self.assumed)
+        self.believe(likelihood * self.shares / (likelihood @ self.shares)[:, None])
+
+    def confusion(self) -> Floats:
+        right, wrong = (self.chances @ self.beliefs.skill.T)[:, :, None, None]
+        skill = wrong + (right - wrong) * np.eye(self.given.n_classes)
+        habit = (self.beliefs.one_answer @ self.habits)[:, :, None]
+        return np.asarray(skill + habit + self.beliefs.own[:, None, None] * by_state(self.counts))
