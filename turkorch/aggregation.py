@@ -18,7 +18,7 @@ from turkorch.inference.methods import infer
 from turkorch.inference.result import Inference
 from turkorch.tables import read_table
 from turkorch.tables.frames import CallersFrame, is_pandas
-from turkorch.tables.reading import from_records
+from turkorch.tables.records import from_records
 from turkorch.tables.table import listing
 
 

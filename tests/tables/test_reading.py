@@ -128,6 +128,28 @@ def test_a_workbook_is_read_from_the_sheet_with_the_expected_columns(tmp_path):
     assert table.rows.to_list() == [5, 6, 7]
 
 
+def test_a_workbook_that_is_unclear_or_vast_is_refused(tmp_path):
+    with xlsxwriter.Workbook(tmp_path / "two.xlsx") as book:
+        for name in ("May", "June"):
+            book.add_worksheet(name).write_row(0, 0, ["id", "text"])
+    with pytest.raises(InputError, match="sheets 'May', 'June' all fit"):
+        read_table(tmp_path / "two.xlsx", ["id", "text"])
+    with xlsxwriter.Workbook(tmp_path / "vast.xlsx") as book:
+        sheet = book.add_worksheet()
+        sheet.write("A1", "id")
+        sheet.write("XFD20000", "stray")
+    with pytest.raises(InputError, match="up to cell XFD20000, has more than the limit"):
+        read_table(tmp_path / "vast.xlsx")
+
+
+@pytest.mark.parametrize("end", ["\n", "\r\n", "\r"])
+def test_json_lines_may_differ_in_types_and_fields(tmp_path, end):
+    lines = ['{"id": "01"}', "", '{"id": 1.0}', '{"id": 9007199254740993, "late": true}']
+    table = read(tmp_path, end.join(lines), "t.jsonl")
+    assert table.frame.rows() == [("01", None), ("1", None), ("9007199254740993", "true")]
+    assert table.rows.to_list() == [1, 3, 4]
+
+
 def test_json_values_of_any_type_become_text(tmp_path):
     records = [{"id": "01", "x": 1.0}, {"id": 1, "x": True}, {"id": 10**25 + 1, "y": {"a": [1]}}]
     rows = [("01", "1", None), ("1", "true", None), (str(10**25 + 1), None, '{"a": [1]}')]
@@ -166,6 +188,7 @@ def test_parquet_values_become_text(tmp_path):
         ("t.jsonl", '{"id": 1}\n7\n', "row 2: expected a JSON object"),
         ("t.jsonl", '{"id": "\\ud83d"}\n', "half of a Unicode character"),
         ("t.json", "[" * 100_000, "nests too deeply"),
+        ("t.jsonl", '{"id":' + "[" * 100_000 + "]" * 100_000 + "}", "nests too deeply"),
         ("t.xlsx", CLEAN, "not a readable workbook"),
         ("t.parquet", CLEAN, "not a readable Parquet"),
     ],

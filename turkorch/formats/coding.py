@@ -58,10 +58,10 @@ def encode(cells: pl.Series) -> Coded:
 
 def _tokens(cells: pl.Series) -> Places:
     """Numbers from 0, equal where the cells are, and with few enough gaps to index an array."""
-    if cells.dtype.is_integer() and not cells.has_nulls():
-        numbers = cells.to_numpy()
+    if cells.dtype.is_integer():
+        numbers = cells.cast(pl.Int64, strict=False).fill_null(-1).to_numpy()
         if numbers.min() >= 0 and numbers.max() <= 4 * len(cells):
-            return numbers.astype(np.intp, copy=False)
+            return numbers
     if cells.dtype not in (pl.Categorical, pl.Enum):
         cells = column_text(cells).cast(pl.Categorical)
     return (cells.to_physical().cast(pl.Int64) + 1).fill_null(0).to_numpy()

@@ -53,7 +53,7 @@ class Layout:
             # Only its position in the row tells one task from another.
             names.append("n")
             parts.append(pl.Series(np.repeat(self.numbers, len(table))))
-        named = {}
+        named: dict[str, pl.Series] = {}
         for name, part in zip(names, parts, strict=True):
             name = name.replace(NUMBER, "").rstrip("_-. ")
             while name in (*named, "", "task", "label", "confidence", "answers"):

@@ -74,7 +74,7 @@ def add_gold(
         )
     spell = str if exact_labels else label_key
     classes = {spell(name): name for name in collected.classes}
-    if used and not any(spell(label) in classes for label in used.values()):
+    if given and not any(spell(label) in classes for label in used.values()):
         raise InputError(
             f"No gold label is among the answers' labels. The gold has "
             f"{listing(sorted(set(used.values())))}; the answers have {listing(collected.classes)}."

@@ -8,7 +8,7 @@ import polars as pl
 from turkorch.errors import InputError
 from turkorch.formats.export import Export, with_prefix
 from turkorch.tables import Table
-from turkorch.tables.reading import from_records
+from turkorch.tables.records import from_records
 from turkorch.tables.values import column_text, parse_json
 
 WORKER = "completed_by"
@@ -58,7 +58,7 @@ def _answer(annotation: dict[str, Any]) -> dict[str, Any]:
     chosen: dict[str, set[Any]] = {}
     skipped = annotation.get("was_cancelled") or annotation.get("skipped")
     for result in [] if skipped else annotation.get("result") or []:
-        if result.get("type") == "choices":
+        if "choices" in result.get("value", {}):
             question = f"choices.{result.get('from_name', 'label')}"
             chosen.setdefault(question, set()).update(result["value"]["choices"])
     fields = {

@@ -11,7 +11,7 @@ import polars as pl
 from turkorch.errors import InputError
 from turkorch.formats.export import Export, has_value, with_prefix
 from turkorch.tables import Table
-from turkorch.tables.reading import from_records
+from turkorch.tables.records import from_records
 from turkorch.tables.table import name_key
 from turkorch.tables.values import parse_json
 

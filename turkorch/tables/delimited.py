@@ -14,12 +14,11 @@ import polars as pl
 from turkorch.errors import InputError
 from turkorch.tables.files import MAX_FILE_BYTES, read_text
 from turkorch.tables.grid import SAMPLE_ROWS, extent, find_header, from_grid
-from turkorch.tables.table import Table, check_width
+from turkorch.tables.table import Table, check_size
 
 SEPARATORS = ",\t;|"
 SAMPLE_CHARACTERS = 2_000_000
 BATCH_ROWS = 50_000
-MAX_CELLS = 300_000_000
 
 _DECLARED = re.compile(r'\A"?sep=([\t -!#-~])"?[,;\t]*(?=[\r\n])', re.IGNORECASE)
 
@@ -48,9 +47,7 @@ def read_delimited(path: Path, expected: Collection[str]) -> Table:
         for separator in (declared[1] if declared else SEPARATORS)
     )
     dialect = max(dialects, key=lambda dialect: dialect.score)
-    check_width(str(path), dialect.width)
-    if dialect.width * text.count("\n") > MAX_CELLS:
-        raise InputError(f"{path} has more than the limit of {MAX_CELLS:,} cells.")
+    check_size(str(path), dialect.width, text.count("\n") or text.count("\r"))
     grid = _parse_regular(text, dialect)
     if grid is None:
         grid = _parse_irregular(path, text, dialect)

@@ -11,6 +11,7 @@ from turkorch.errors import InputError, suggestion
 from turkorch.tables.values import column_text, trimmed
 
 MAX_COLUMNS = 16_384  # as in Excel
+MAX_CELLS = 300_000_000
 NAMES_SHOWN = 60
 
 
@@ -25,13 +26,15 @@ def listing(names: Iterable[str]) -> str:
     return ", ".join(quoted[:NAMES_SHOWN]) + (f" and {hidden:,} more" if hidden > 0 else "")
 
 
-def check_width(source: str, width: int) -> None:
+def check_size(source: str, width: int, height: int = 0) -> None:
     if width > MAX_COLUMNS:
         raise InputError(f"{source} has {width:,} columns. The limit is {MAX_COLUMNS:,}.")
+    if width * height > MAX_CELLS:
+        raise InputError(f"{source} has more than the limit of {MAX_CELLS:,} cells.")
 
 
 def check_names(source: str, names: Sequence[str]) -> None:
-    check_width(source, len(names))
+    check_size(source, len(names))
     if repeated := [name for name, count in Counter(names).items() if count > 1]:
         raise InputError(f"{source} has more than one column named {listing(repeated)}.")
     # Polars takes such a name for a pattern that selects other columns.

@@ -26,7 +26,7 @@ def value_text(value: object) -> str | None:
     if isinstance(value, float):
         # A column of whole numbers turns into floats as soon as one is missing.
         return None if value != value else str(int(value) if value.is_integer() else value)
-    return str(value)
+    return value.decode(errors="backslashreplace") if isinstance(value, bytes) else str(value)
 
 
 def trimmed(cells: pl.Series) -> pl.Series:
