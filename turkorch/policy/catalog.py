@@ -3,5 +3,6 @@
 from turkorch.policy.decisions import Policy
 from turkorch.policy.doubling import doubling
 from turkorch.policy.fixed import fixed
+from turkorch.policy.targeted import targeted
 
-POLICIES: dict[str, Policy] = {"doubling": doubling, "fixed": fixed}
+POLICIES: dict[str, Policy] = {"targeted": targeted, "doubling": doubling, "fixed": fixed}

@@ -1,0 +1,105 @@
+"""The chance that each task's label is wrong, which decides what is worth buying.
+
+The methods in `inference` aim at the best labels. Buying needs more: small risks that are true
+even when a label rests on one answer. So no answer vouches for its own worker (belief
+propagation), and a task may be hard, which makes everyone guess more and agreement mean less.
+"""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from turkorch.inference.answers import UNKNOWN, Answers, Codes, Floats, tally
+from turkorch.inference.result import normalized
+from turkorch.policy.targeted.skills import Skills
+
+EASE = np.array([1, 0.7, 0.2])  # the share of a worker's skill that a task leaves
+_EASE_COUNTS = np.array([6, 0.4, 0.2])  # its prior
+_MISTAKES_A_CLASS = 5  # the prior that mistakes spread evenly
+ITERATIONS = 12
+
+
+@dataclass(frozen=True)
+class Beliefs:
+    posterior: Floats  # by task and class
+    ease: Floats  # by task, as expected
+    ease_prior: Floats
+    skills: Skills
+
+    @property
+    def labels(self) -> Codes:
+        return self.posterior.argmax(axis=1).astype(np.int32)
+
+    def risk_of(self, labels: Codes) -> Floats:
+        """The chance that each of these labels is wrong."""
+        return (1 - self.posterior[np.arange(len(labels)), labels]).clip(0)
+
+
+def believe(answers: Answers, gold: Codes, pool: Codes, n_pools: int) -> Beliefs:
+    """`pool` is by worker, and `answers` are in order of arrival."""
+    k = answers.n_classes
+    skills = Skills(answers, pool, n_pools)
+    class_prior, ease_prior = np.full(k, 1 / k), normalized(_EASE_COUNTS)
+    posterior = np.tile(class_prior, (answers.n_tasks, 1))
+    ease = np.full(answers.n_tasks, ease_prior @ EASE)
+    if len(answers):
+        tasks, task = np.unique(answers.task, return_inverse=True)
+        given = Answers(task, answers.worker, answers.label, len(tasks), answers.n_workers, k)
+        known = gold[tasks]
+        allowed = (known == UNKNOWN) | (known == np.arange(k)[:, None])
+        if (on_gold := known[task] != UNKNOWN).any():  # gold speaks first: it fixes the orientation
+            skills.update(0.7 * on_gold * (k * (known[task] == given.label) - 1))
+        lures = np.zeros((k, k))
+        for _ in range(ITERATIONS):
+            votes = tally(given, skills.by_answer.clip(0))
+            start = np.where(allowed, np.log(class_prior)[:, None] + lures @ votes.T, -np.inf)
+            joint = _joint(given, skills.by_answer, start, ease_prior)
+            by_class, by_ease = joint.sum(axis=0), joint.sum(axis=1)
+            skills.update(_support(given, skills.by_answer, joint, by_ease))
+            class_prior = normalized(by_class.sum(axis=1, dtype=float) + 2)
+            ease_prior = _refitted(ease_prior, by_ease[:, given.per_task() > 1])
+            lures = _lures(by_class @ votes)
+        posterior[:] = class_prior
+        ease[:] = ease_prior @ EASE
+        posterior[tasks], ease[tasks] = normalized(by_class.T.astype(float)), EASE @ by_ease
+    posterior[gold != UNKNOWN] = np.arange(k) == gold[gold != UNKNOWN, None]
+    return Beliefs(posterior, ease, ease_prior, skills)
+
+
+def _joint(answers: Answers, skill: Floats, start: Floats, ease_prior: Floats) -> Floats:
+    """The posterior by ease, class and task."""
+    k, n = start.shape
+    cell = answers.label.astype(np.intp) * n + answers.task
+    score = np.empty((len(EASE), k, n), np.float32)
+    for level, ease in enumerate(EASE):
+        right, wrong = np.log1p((k - 1) * ease * skill), np.log1p(-ease * skill)
+        all_wrong = np.bincount(answers.task, wrong, n) + np.log(ease_prior[level])
+        score[level] = np.bincount(cell, right - wrong, k * n).reshape(k, n) + start + all_wrong
+    joint = np.exp((score - score.max(axis=(0, 1))).clip(-60))
+    return joint / joint.sum(axis=(0, 1))
+
+
+def _support(answers: Answers, skill: Floats, joint: Floats, by_ease: Floats) -> Floats:
+    """How far the other answers to its task bear an answer out: from −1 to K − 1."""
+    k, n = joint.shape[1:]
+    knows = EASE[:, None] * skill
+    agreeing = joint.reshape(len(EASE), -1).take(answers.label * n + answers.task, axis=1)
+    right = agreeing / (1 + (k - 1) * knows)
+    wrong = (by_ease.take(answers.task, axis=1) - agreeing).clip(0) / (1 - knows)
+    return EASE @ ((k - 1) * right - wrong) / (right + wrong).sum(axis=0)
+
+
+def _refitted(ease_prior: Floats, by_ease: Floats) -> Floats:
+    """A few answers say little about their task's ease, so this takes many cheap EM steps."""
+    likelihood = by_ease / ease_prior[:, None]
+    for _ in range(8):
+        counts = ease_prior * (likelihood @ (1 / (ease_prior @ likelihood)))
+        ease_prior = normalized(counts + _EASE_COUNTS)
+    return ease_prior
+
+
+def _lures(confusion: Floats) -> Floats:
+    """By true class and wrong answer, the log of how much commoner it is than the average one."""
+    mistaken = 1 - np.eye(len(confusion))
+    shares = normalized((confusion + _MISTAKES_A_CLASS) * mistaken)
+    return np.log(shares * (len(confusion) - 1) + 1 - mistaken)

@@ -1,0 +1,83 @@
+"""The stop test: does a second replica, on a random sample, agree as often as it should?
+
+The sample's labels and risks are written down before its second replica is bought, from workers
+who had no part in them. So the test is of a prediction, which no refit can explain away.
+"""
+
+import math
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+from scipy.special import softmax
+
+from turkorch.inference.answers import UNKNOWN, Codes, Floats, Mask, tally
+from turkorch.policy.decisions import Goal, History
+from turkorch.policy.replicas import Agreement, compare
+from turkorch.policy.targeted.beliefs import EASE, Beliefs
+from turkorch.policy.targeted.demand import MODEL_MARGIN
+from turkorch.policy.targeted.orders import Tasks
+
+SMALLEST_SAMPLE = 40
+USUAL_SAMPLE = 250
+ERRORS_IN_SAMPLE = 4  # if the labels just met the target
+STANDARD_ERRORS = 2
+
+
+@dataclass(frozen=True)
+class Check:
+    agreement: Agreement | None = None
+    passed: bool = False  # and nothing has happened since that it could not have seen
+    failures: int = 0
+
+
+def draw_sample(goal: Goal, labelled: Mask, rng: np.random.Generator) -> Tasks:
+    tasks = np.flatnonzero(labelled)
+    size = max(USUAL_SAMPLE, ERRORS_IN_SAMPLE / goal.target_error, len(tasks) / 50)
+    return rng.permutation(tasks)[: int(max(min(size, len(tasks) / 4), SMALLEST_SAMPLE))]
+
+
+def prediction(
+    goal: Goal, sample: Tasks, labels: Codes, risk: Floats, last: Check
+) -> dict[str, Any]:
+    """The memo of the round that buys the sample's second replica."""
+    return {
+        "goal": _signature(goal),
+        "sample": sample.tolist(),
+        "labels": labels[sample].tolist(),
+        "risks": risk[sample].round(5).tolist(),
+        "failures": last.failures,
+    }
+
+
+def last_check(goal: Goal, history: History, heard: Mask, beliefs: Beliefs) -> Check:
+    """`heard` marks the answers that `beliefs` rest on."""
+    memos = [past.order.memo for past in history.rounds]
+    drawn = [index for index, memo in enumerate(memos) if memo.get("goal") == _signature(goal)]
+    if not drawn:
+        return Check()
+    memo, k = memos[drawn[-1]], goal.n_classes
+    sample, risk = np.array(memo["sample"], np.intp), np.array(memo["risks"])
+    answers, round_of = history.answers.select(heard), history.round_of[heard]
+    fresh = round_of == drawn[-1]
+    replica = answers.select(fresh)
+    skill = beliefs.skills.by_answer[fresh] * (beliefs.ease_prior @ EASE)
+    second = softmax(tally(replica, np.log1p(k * skill / (1 - skill)))[sample], axis=1)
+    compared = replica.per_task()[sample] > 0
+    labels = np.where(compared, second.argmax(axis=1), UNKNOWN)
+    agreement = compare(np.array(memo["labels"]), labels)
+    if agreement is None or 2 * agreement.compared < len(sample):
+        return Check(agreement, False, memo["failures"])
+
+    own, other = (MODEL_MARGIN * risk[compared]).clip(0, 1), 1 - second[compared].max(axis=1)
+    differ = own + other - own * other * k / (k - 1)
+    explained = differ.sum() + STANDARD_ERRORS * math.sqrt(differ @ (1 - differ)) + 1
+    failed = agreement.is_empty or (1 - agreement.share) * agreement.compared > explained
+    labelled_before = answers.select(round_of < drawn[-1]).per_task() > 0
+    labelled_since = ~labelled_before & (answers.per_task() > 0) & (goal.gold == UNKNOWN)
+    outdated = labelled_since.mean() > goal.target_error
+    return Check(agreement, not (failed or outdated), memo["failures"] + int(failed))
+
+
+def _signature(goal: Goal) -> list[float]:
+    return [goal.n_tasks, goal.target_error]

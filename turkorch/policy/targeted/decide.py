@@ -1,0 +1,55 @@
+"""Whether to buy or to stop, and why."""
+
+import numpy as np
+
+from turkorch.policy import turnout
+from turkorch.policy.decisions import Buy, Goal, History, Stop
+from turkorch.policy.targeted.plan import Plan
+from turkorch.policy.targeted.situation import Situation, assess
+
+MAX_FAILED_CHECKS = 3
+MAX_IDLE_ROUNDS = 3
+MEANINGFUL_TASKS = 20  # with fewer, one class for all of them is no surprise
+
+
+def targeted(goal: Goal, history: History) -> Buy | Stop:
+    now = assess(goal, history)
+    if stop := _finished(now):
+        return stop
+    if history.budget < min(goal.prices):
+        return Stop("budget", now.reading("The budget is spent."))
+    if turnout.idle_rounds(history) < MAX_IDLE_ROUNDS and (order := Plan(now).buy()).batches:
+        return order
+    if now.unlabelled.any() or turnout.idle_rounds(history):
+        return Stop("stalled", now.reading("Workers are not taking the HITs."))
+    return _plateau(now, "No worker is left whose answers would help.")
+
+
+def _finished(now: Situation) -> Stop | None:
+    if not now.to_label.any():
+        return Stop("complete", now.reading("Every task is gold."))
+    if now.check.failures >= MAX_FAILED_CHECKS:
+        return _plateau(now, "The replicas keep failing to bear each other out.")
+    if now.unlabelled.any() or now.open_risk.sum() > now.allowance:
+        return None
+    labels = now.labels[now.to_label]
+    if len(labels) >= MEANINGFUL_TASKS and (labels == labels[0]).all():
+        return _plateau(now, "Every task has the same label, so agreement shows nothing.")
+    if np.count_nonzero(now.history.answers.per_worker()) == 1 and now.have[now.to_label].all():
+        return Stop("complete", now.reading("One worker gave every answer, unchecked."))
+    if now.risk.sum() > now.allowed:
+        return _plateau(now, "More answers would not settle the remaining tasks.")
+    if not now.has_replicas:
+        return Stop(
+            "complete", now.reading("The tasks look settled; the team is too small for replicas.")
+        )
+    if now.check.passed:
+        return Stop("agreed", now.reading("The second replica agrees as often as was predicted."))
+    return None
+
+
+def _plateau(now: Situation, note: str) -> Stop:
+    """Lists the riskiest tasks, as many as the user would have to settle to meet the target."""
+    order = np.argsort(-now.risk, kind="stable")
+    from_here_on = now.risk[order][::-1].cumsum()[::-1]
+    return Stop("plateau", now.reading(note), tuple(order[from_here_on > now.allowed].tolist()))

@@ -1,0 +1,63 @@
+"""Screening newcomers: several of them do the same HIT, so each is measured against the others."""
+
+import math
+
+import numpy as np
+
+from turkorch.inference.answers import UNKNOWN, Floats
+from turkorch.money import Cents
+from turkorch.policy.decisions import Goal
+from turkorch.policy.targeted.crews import newcomer_skill, settling_cost
+from turkorch.policy.targeted.orders import Order, Tasks
+from turkorch.policy.targeted.roster import Roster
+from turkorch.policy.targeted.skills import SPELL, Skills
+
+SEATS = 7  # assignments of a pilot HIT
+FEWEST_SEATS = 3  # two workers who disagree cannot be told apart
+SCREENED = 14  # answers in a screening round, for each square root of the tasks to be done
+GOLD_SHARE = 0.25
+PAYBACK = 1.5  # a short screening misjudges workers, so it must promise more than it costs
+
+
+def pools_worth_screening(
+    goal: Goal, roster: Roster, skills: Skills, cost: Floats, work: int
+) -> list[int]:
+    """Those where a newcomer may be expected to repay a screening, on `work` tasks to come."""
+    prices = np.array(goal.prices).clip(1)
+    places = math.ceil(1 / goal.max_share)
+    unscreened = (prices * settling_cost(goal, newcomer_skill(skills))).min()
+    last_hired = min(np.sort(cost)[places - 1] if len(cost) >= places else np.inf, unscreened)
+    saving = (last_hired - np.outer(prices, settling_cost(goal, skills.grid))).clip(0)
+    gain = (skills.prior[: len(prices)] * saving).sum(axis=1) * work / places
+    worthwhile = gain > PAYBACK * max(SPELL, goal.tasks_per_hit) * prices
+    return [int(pool) for pool in np.flatnonzero(worthwhile & (roster.newcomers == 1))]
+
+
+def screen(
+    order: Order, roster: Roster, pools: list[int], tasks: Tasks, work: int, money: Cents
+) -> None:
+    """Order a screening on the first of these tasks, with gold among them, if `money` covers one."""
+    goal = order.goal
+    size = min(goal.tasks_per_hit, goal.n_tasks)
+    gold = order.rng.permutation(np.flatnonzero(goal.gold != UNKNOWN))
+    for index, pool in enumerate(pools):
+        assignments = SCREENED * math.sqrt(work / len(pools)) / size * roster.novelty
+        if roster.unseen is not None:
+            assignments = min(assignments, 3 * roster.unseen * max(SPELL / size, 1))
+        seats = min(SEATS, max(round(assignments), FEWEST_SEATS), _likely_to_come(roster))
+        affordable = money // len(pools) // goal.prices[pool] if goal.prices[pool] else math.inf
+        if affordable < min(seats, FEWEST_SEATS):
+            continue
+        seats = int(min(seats, affordable))
+        hits = int(min(max(round(assignments / seats), 1), affordable // seats))
+        # The same worker may qualify for several pools, so these do not share tasks.
+        known = gold[index :: len(pools)][: int(GOLD_SHARE * hits * size)]
+        asked = np.concatenate([known, tasks[index :: len(pools)]])[: hits * size]
+        order.post(asked, seats, roster.audience_of_newcomers(), pool)
+
+
+def _likely_to_come(roster: Roster) -> int:
+    """A HIT that needs every member of a team would wait for the slowest."""
+    if roster.unseen is None:
+        return SEATS
+    return max(min(roster.unseen, FEWEST_SEATS), roster.unseen * 2 // 3)

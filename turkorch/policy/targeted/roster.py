@@ -1,0 +1,99 @@
+"""Who can be hired, who comes when asked, and which tasks each worker has met."""
+
+from dataclasses import dataclass
+from itertools import chain
+
+import numpy as np
+from scipy.sparse import csr_array
+
+from turkorch.inference.answers import Codes, Floats, Mask
+from turkorch.policy import turnout
+from turkorch.policy.decisions import IMPORTED, Audience, Goal, History
+
+NO_POOL = -1
+
+
+@dataclass(frozen=True)
+class Roster:
+    met: csr_array  # by worker and task: answered, or shown and left blank
+    pool: Codes  # by worker: the cheapest one worked in, or NO_POOL for one who cannot be hired
+    seen: Mask  # by worker: may turn up, and so is no newcomer
+    answered: Floats  # by worker: the share of the tasks met that were not left blank
+    blanks: Codes  # by task: assignments that were paid for and gave it no answer
+    missed: Codes  # by worker: invitations in a row that were not taken up
+    turnout: float  # the share that was filled of what went to named workers
+    newcomers: Floats  # by pool: the share that was filled of the last order for newcomers
+    novelty: float  # distinct workers for each assignment that went to newcomers
+    unseen: int | None  # workers yet to come, if the crowd's size is known
+
+    def audience_of_newcomers(self) -> Audience:
+        barred = self.seen
+        if self.turnout == 0:  # nobody returns, and barring a worker costs a call
+            barred = barred & (self.pool == NO_POOL)
+        return Audience(frozenset(np.flatnonzero(barred).tolist()))
+
+
+def read_roster(goal: Goal, history: History) -> Roster:
+    answers = history.answers
+    batches = [batch for past in history.rounds for batch in past.order.batches]
+    filled = np.concatenate([np.zeros(0, np.int32), *(past.filled for past in history.rounds)])
+    starts = np.cumsum([0, *(len(past.order.batches) for past in history.rounds)])
+    bought = history.round_of != IMPORTED
+    hit = starts[history.round_of[bought]] + history.batch_of[bought]
+    took = _marks(answers.worker[bought], hit, (answers.n_workers, len(batches)))
+    holds = _marks(
+        np.repeat(np.arange(len(batches)), [len(batch.tasks) for batch in batches]),
+        np.fromiter(chain.from_iterable(batch.tasks for batch in batches), np.int32),
+        (len(batches), goal.n_tasks),
+    )
+    met = took @ holds + _marks(answers.worker, answers.task, (answers.n_workers, goal.n_tasks))
+
+    worker, taken = took.nonzero()
+    pools = np.array([batch.pool for batch in batches], np.int32)[taken]
+    pool = np.full(answers.n_workers, NO_POOL, np.int32)
+    for index in np.argsort(goal.prices)[::-1]:
+        pool[worker[pools == index]] = index
+    seen = turnout.known_workers(history) | (answers.per_worker() == 0)
+    is_open = np.array([not batch.audience.only for batch in batches], bool)
+    came = int(((pool != NO_POOL) | (answers.per_worker() == 0)).sum())
+    unseen = None if goal.crowd_size is None else max(goal.crowd_size - came, 0)
+    missed, named_share, newcomers = _attendance(goal, history)
+    return Roster(
+        met,
+        pool,
+        seen,
+        answered=answers.per_worker() / met.sum(axis=1).clip(1),
+        blanks=filled @ holds - answers.select(bought).per_task(),
+        missed=missed,
+        turnout=named_share,
+        newcomers=newcomers * (unseen != 0),
+        novelty=min((came + 1) / (int(filled @ is_open) + 1), 1),
+        unseen=unseen,
+    )
+
+
+def _attendance(goal: Goal, history: History) -> tuple[Codes, float, Floats]:
+    missed = np.zeros(history.answers.n_workers, np.int32)
+    newcomers = np.ones(len(goal.prices))
+    named = np.zeros(2)  # assignments filled and ordered
+    for index, past in enumerate(history.rounds):
+        if not past.order.batches:  # a stalled campaign was started again
+            missed[:], newcomers[:], named[:] = 0, 1, 0
+        orders: dict[tuple[Audience, int], Floats] = {}
+        for batch, filled in zip(past.order.batches, past.filled.tolist(), strict=True):
+            key = batch.audience, batch.pool
+            orders.setdefault(key, np.zeros(2))[:] += filled, batch.assignments
+        before = missed.copy()
+        missed[history.answers.worker[history.round_of == index]] = 0
+        for (audience, pool), (filled, ordered) in orders.items():
+            if not audience.only:
+                newcomers[pool] = filled / ordered
+                continue
+            named += filled, ordered
+            if filled < ordered:
+                missed[list(audience.workers)] = before[list(audience.workers)] + 1
+    return missed, float(named[0] / named[1]) if named[1] else 1.0, newcomers
+
+
+def _marks(rows: Codes, columns: Codes, shape: tuple[int, int]) -> csr_array:
+    return csr_array((np.ones(len(rows), bool), (rows, columns)), shape=shape)

@@ -1,0 +1,113 @@
+"""Everything that is worked out from a history before anything is decided."""
+
+from dataclasses import dataclass, replace
+
+import numpy as np
+
+from turkorch.inference.answers import UNKNOWN, Answers, Codes, Floats, Mask
+from turkorch.inference.methods import infer
+from turkorch.policy.decisions import Goal, History, Reading
+from turkorch.policy.replicas import MIN_WORKERS
+from turkorch.policy.targeted.beliefs import Beliefs, believe
+from turkorch.policy.targeted.check import Check, last_check
+from turkorch.policy.targeted.crews import USELESS_SKILL, newcomer_skill, worker_costs
+from turkorch.policy.targeted.demand import Counts, safe_errors
+from turkorch.policy.targeted.roster import Roster, read_roster
+
+TIGHTENING = 0.7  # of the errors allowed, for each failed check
+ENOUGH_SKILL = 8  # a task still open after this much squared skill is too hard for the crowd
+MAX_ANSWERS = 100
+MAX_BLANKS = 4
+HOPELESS = 0.7  # of the errors allowed: with more on abandoned tasks, the target is out of reach
+
+
+@dataclass(frozen=True)
+class Situation:
+    goal: Goal
+    history: History
+    roster: Roster
+    beliefs: Beliefs
+    check: Check
+    have: Counts  # answers by task
+    labels: Codes
+    risk: Floats  # by task, of that label
+    abandoned: Mask  # tasks that more answers would not settle
+    allowed: float  # the expected errors at which buying ends
+
+    @property
+    def to_label(self) -> Mask:
+        return np.asarray(self.goal.gold == UNKNOWN)
+
+    @property
+    def unlabelled(self) -> Mask:
+        """Tasks that still wait for a first answer."""
+        return self.to_label & (self.have == 0) & ~self.abandoned
+
+    @property
+    def open_risk(self) -> Floats:
+        return np.where(self.abandoned, 0, self.risk)
+
+    @property
+    def allowance(self) -> float:
+        """What the open risks may sum to."""
+        lost = float(self.risk[self.abandoned].sum())
+        return self.allowed - lost if lost < HOPELESS * self.allowed else self.allowed
+
+    @property
+    def has_replicas(self) -> bool:
+        return np.count_nonzero(self.history.answers.per_worker()) >= MIN_WORKERS
+
+    def reading(self, note: str) -> Reading:
+        answers, agreement = self.history.answers, self.check.agreement
+        skill = self.beliefs.skills.now[answers.per_worker() > 0]
+        if len(skill) < 2:  # one worker is measured against nobody
+            return Reading(note=note)
+        return Reading(
+            estimated_q=float(skill.clip(0).mean()),
+            agreement=agreement.share if agreement else None,
+            compared=agreement.compared if agreement else 0,
+            estimated_error=float(self.risk.sum() / max(self.to_label.sum(), 1)),
+            note=note,
+        )
+
+
+def assess(goal: Goal, history: History) -> Situation:
+    roster = read_roster(goal, history)
+    answers = history.answers
+    heard = np.ones(len(answers), bool)
+    beliefs = believe(answers, goal.gold, roster.pool, len(goal.prices))
+    check = last_check(goal, history, heard, beliefs)
+    allowed = safe_errors(goal.target_error, int((goal.gold == UNKNOWN).sum()))
+    have = answers.per_task()
+    risk = np.where((have == 0) & (goal.gold == UNKNOWN), 1, beliefs.risk_of(beliefs.labels))
+    situation = Situation(
+        goal,
+        history,
+        roster,
+        beliefs,
+        check,
+        have,
+        beliefs.labels,
+        risk,
+        _abandoned(goal, answers, roster, beliefs),
+        allowed * TIGHTENING**check.failures,
+    )
+    if check.passed and situation.open_risk.sum() <= situation.allowance:
+        # What counts in the end is the risk of the labels that the user will get.
+        labels = infer(answers, "auto", goal.gold).labels
+        risk = np.where(labels == UNKNOWN, 1, beliefs.risk_of(labels))
+        return replace(situation, labels=labels, risk=risk)
+    return situation
+
+
+def _abandoned(goal: Goal, answers: Answers, roster: Roster, beliefs: Beliefs) -> Mask:
+    have = answers.per_task()
+    skill_spent = np.bincount(answers.task, beliefs.skills.by_answer**2, goal.n_tasks)
+    tried = (skill_spent >= ENOUGH_SKILL) | (have >= MAX_ANSWERS)
+    tried |= roster.blanks >= MAX_BLANKS + 2 * have
+    if ((roster.newcomers > 0) & (newcomer_skill(beliefs.skills) > USELESS_SKILL)).any():
+        return tried
+    any_pool = np.ones(len(goal.prices), bool)
+    for_hire = np.isfinite(worker_costs(goal, roster, beliefs.skills.now, any_pool))
+    nobody_left = for_hire.astype(int) @ roster.met == for_hire.sum()
+    return np.asarray(tried | nobody_left & (have + roster.blanks > 0))
