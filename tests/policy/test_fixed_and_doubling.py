@@ -8,7 +8,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from tests.support.goals import PLENTY, PRICE, goal_for, keeping
-from turkorch.policy.decisions import IMPORTED, MAX_ASSIGNMENTS, Buy, Round
+from turkorch.policy.decisions import IMPORTED, MAX_ASSIGNMENTS, Buy
 from turkorch.policy.doubling import doubling
 from turkorch.policy.fixed import fixed
 from turkorch.simulation.crowds import invent_truth, mixed, with_turnover
@@ -93,14 +93,23 @@ def test_the_audience_widens_when_the_named_workers_have_left(policy):
 
 
 @both
-def test_an_empty_market_stalls_and_a_fresh_start_goes_on(policy):
+def test_an_empty_market_stalls(policy):
     crowd = crowd_of(30)
     goal = goal_for(crowd)
     stalled = run_policy(policy, goal, replace(crowd, attendance=0.0), PLENTY)
     assert (stalled.stop.reason, stalled.spent, len(stalled.history.rounds)) == ("stalled", 0, 2)
-    fresh_start = Round(Buy([]), np.zeros(0, np.int32))
-    history = replace(stalled.history, rounds=(*stalled.history.rounds, fresh_start))
-    assert run_policy(policy, goal, crowd, PLENTY, history).stop.reason in ("complete", "agreed")
+
+
+def test_a_team_member_who_was_away_is_asked_again():
+    crowd = crowd_of(3)
+    goal = goal_for(crowd, crowd_size=3, redundancy=3)
+    market = MemoryMarket(goal, crowd, PLENTY)
+    market.fill(fixed(replace(goal, redundancy=1), market.history))
+    market.crowd = replace(crowd, activity=np.array([1.0, 0.0, 0.0]))
+    market.fill(fixed(goal, market.history))
+    outcome = run_policy(fixed, goal, crowd, PLENTY, market.history, market.seen)
+    assert set(outcome.history.answers.per_task()) == {3}
+    assert outcome.repeats == 0
 
 
 @both

@@ -23,7 +23,8 @@ from turkorch.policy.replicas import SIDES, side_of
 Counts = NDArray[np.intp]
 
 TOLERATED_REPEATS = 0.02  # of the answers bought from open HITs
-PATIENCE = 2  # rounds without an answer: one for the chosen workers, one for anyone else
+# Rounds without an answer: for the likely workers, for anyone new, and for all who ever came.
+LAST_CALL = 2
 
 
 def top_up(goal: Goal, history: History, level: int, sided: bool = False) -> list[Batch]:
@@ -35,19 +36,23 @@ def top_up(goal: Goal, history: History, level: int, sided: bool = False) -> lis
     have = answers.per_task()
     need = np.maximum(level - have, 0)
     idle = turnout.idle_rounds(history)
-    if not need.any() or idle >= PATIENCE:
+    if not need.any() or idle > LAST_CALL:
         return []
     if idle and turnout.is_exhausted(goal, history, need > 0):
         return []
     rng = np.random.default_rng([goal.seed % 2**32, len(history.rounds)])
     returns, pairs = turnout.meetings(history)
     same_worker = 1 / goal.crowd_size if goal.crowd_size else (returns + 1) / (pairs + 1)
-    if pairs and same_worker * np.average(have + (need - 1) / 2, weights=need) <= TOLERATED_REPEATS:
+    repeats = same_worker * np.average(have + (need - 1) / 2, weights=need)
+    if pairs and repeats <= TOLERATED_REPEATS and idle < LAST_CALL:
         return _for_anyone(goal, need, rng)
-    workers = _workers_to_name(history, they_return=bool(returns or goal.crowd_size))
-    batches = _for_groups(goal, answers, workers, level, SIDES, rng) if sided else []
-    batches = batches or _for_groups(goal, answers, workers, level, 1, rng)
-    return batches + _for_newcomers(goal, history, need, batches, rng)
+    batches = []
+    if idle < LAST_CALL:
+        workers = _workers_to_name(history, they_return=bool(returns or goal.crowd_size))
+        batches = _for_groups(goal, answers, workers, level, SIDES, rng) if sided else []
+        batches = batches or _for_groups(goal, answers, workers, level, 1, rng)
+        batches += _for_newcomers(goal, history, need, batches, rng)
+    return batches or _for_groups(goal, answers, turnout.known_workers(history), level, 1, rng)
 
 
 def within_budget(goal: Goal, history: History, batches: Sequence[Batch]) -> list[Batch]:

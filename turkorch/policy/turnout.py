@@ -1,7 +1,7 @@
 """What the rounds so far show about who comes to work."""
 
 from collections.abc import Iterator
-from itertools import compress, takewhile
+from itertools import compress
 
 import numpy as np
 from numpy.typing import NDArray
@@ -14,12 +14,8 @@ SMALLEST_CROWD = 3  # if fewer come from a crowd of unknown size, the others are
 
 
 def idle_rounds(history: History) -> int:
-    """How many rounds in a row have just brought no answer.
-
-    A round that ordered nothing marks a fresh start, as when a stalled campaign is run again.
-    """
-    since_an_answer = history.rounds[history.round_of.max(initial=IMPORTED) + 1 :]
-    return sum(1 for _ in takewhile(lambda past: past.order.batches, reversed(since_an_answer)))
+    """How many rounds in a row have just brought no answer."""
+    return len(history.rounds) - 1 - int(history.round_of.max(initial=IMPORTED))
 
 
 def left_blank(history: History) -> bool:
@@ -56,7 +52,7 @@ def absent_workers(history: History) -> Mask:
     """Those who were named for a HIT that came to nothing, and have not answered since."""
     seen = last_seen(history)
     absent = np.zeros(len(seen), dtype=bool)
-    for index in range(_fresh_start(history), len(history.rounds)):
+    for index in range(len(history.rounds)):
         for audience in {batch.audience for batch in _let_down(history, index)}:
             if audience.only:
                 named = np.fromiter(audience.workers, dtype=np.int32)
@@ -87,10 +83,6 @@ def meetings(history: History) -> tuple[int, int]:
         return int(counts @ (counts - 1)) // 2
 
     return pairs(np.bincount(worker)), pairs(np.array([len(hit)])) - pairs(np.bincount(hit))
-
-
-def _fresh_start(history: History) -> int:
-    return max((i for i, past in enumerate(history.rounds) if not past.order.batches), default=0)
 
 
 def _let_down(history: History, index: int) -> Iterator[Batch]:
