@@ -7,7 +7,7 @@
 
   // What Amazon's externalHIT script did for pages that include it.
   for (const field of document.getElementsByName("assignmentId")) {
-    field.value ||= query.get("assignmentId");
+    field.value = query.get("assignmentId") ?? "";
     if (field.form && !field.form.getAttribute("action") && query.has("turkSubmitTo")) {
       field.form.action = query.get("turkSubmitTo") + "mturk/externalSubmit";
     }

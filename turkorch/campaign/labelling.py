@@ -11,7 +11,7 @@ from starlette.routing import Route
 
 from turkorch.campaign.images import LocalImage
 from turkorch.campaign.pages import PageRenderer, PageTask
-from turkorch.market.server import serving
+from turkorch.market.server import running
 from turkorch.market.site import frames, web
 
 Labels = dict[str, int]  # the class's index, by the task's field
@@ -33,7 +33,7 @@ def label_in_browser(
         return
     pages = [tasks[start : start + per_page] for start in range(0, len(tasks), per_page)]
     sitting = _Sitting(renderer, pages, images, on_answers)
-    with serving(web.web_app(sitting.routes())) as url:
+    with running(web.web_app(sitting.routes())) as url:
         announce(url + sitting.home)
         sitting.over.wait()
         if sitting.failure:

@@ -16,7 +16,9 @@ if (frame) {
   const draft = "draft:" + frame.dataset.draft;
   const moveOn = () => {
     stored(draft, null);
-    if (next && stored("skip-preview")) next.submit(); else location.reload();
+    if (!next) location.reload();
+    else if (stored("skip-preview")) next.submit();
+    else location.replace(next.dataset.preview);
   };
   const greet = () => {
     frame.contentWindow.postMessage({restore: JSON.parse(stored(draft)) ?? []}, "*");

@@ -1,11 +1,11 @@
 """What every page shares: templates, refusals, protective headers and the limit on bodies."""
 
 import logging
+import time
 from collections.abc import Sequence
 from importlib.resources import files
 
 import jinja2
-import sqlalchemy as sa
 from starlette.applications import Starlette
 from starlette.datastructures import MutableHeaders
 from starlette.exceptions import HTTPException
@@ -16,18 +16,27 @@ from starlette.routing import BaseRoute, Mount
 from starlette.staticfiles import StaticFiles
 from starlette.types import ASGIApp, Message, Receive, Scope, Send
 
+from turkorch.errors import TurkorchError
+from turkorch.market import refusals
 from turkorch.money import format_amount
 
 MAX_FORM_BYTES = 2**20
 MAX_FORM_FIELDS = 5000
 ASSETS = files("turkorch.templates") / "site"
 
-_POLICY = "default-src 'self'; img-src data:; frame-src http: https:; base-uri 'none'"
+_POLICY = "default-src 'self'; img-src 'self' https: data:; frame-src http: https:; base-uri 'none'"
 _HEADERS = {
     "cache-control": "no-store",
     "content-security-policy": _POLICY + "; frame-ancestors 'none'",
     "referrer-policy": "same-origin",  # addresses hold secrets
     "x-content-type-options": "nosniff",
+}
+_STATUSES: dict[type[Exception], int] = {
+    refusals.InvalidAnswer: 400,
+    refusals.Blocked: 403,
+    refusals.NotQualified: 403,
+    refusals.NotYours: 403,
+    refusals.TooLate: 410,
 }
 _TEMPLATES = jinja2.Environment(
     loader=jinja2.PackageLoader("turkorch.templates", ""),
@@ -35,7 +44,9 @@ _TEMPLATES = jinja2.Environment(
     trim_blocks=True,
     auto_reload=False,
 )
-_TEMPLATES.filters["amount"] = format_amount
+_TEMPLATES.filters.update(
+    amount=format_amount, when=lambda at: time.strftime("%Y-%m-%d %H:%M", time.gmtime(at))
+)
 
 log = logging.getLogger(__name__)
 
@@ -72,13 +83,15 @@ def web_app(routes: Sequence[BaseRoute]) -> Starlette:
         exception_handlers={
             HTTPException: _refuse,
             ClientDisconnect: lambda _request, _error: Response(status_code=400),
-            sa.exc.OperationalError: _apologise,
+            refusals.Refusal: _refuse,
+            TurkorchError: _apologise,
         },
     )
 
 
 async def _refuse(request: Request, error: Exception) -> Response:
-    assert isinstance(error, HTTPException)
+    if not isinstance(error, HTTPException):
+        error = HTTPException(_STATUSES.get(type(error), 409), str(error))
     visitor = getattr(request.state, "visitor", None)
     response = message("That did not work", error.detail, error.status_code, visitor=visitor)
     response.headers.update(error.headers or {})
@@ -86,8 +99,7 @@ async def _refuse(request: Request, error: Exception) -> Response:
 
 
 async def _apologise(_request: Request, error: Exception) -> Response:
-    assert isinstance(error, sa.exc.OperationalError)
-    log.error("The database failed: %s", error.orig)  # the whole error quotes the query's values
+    log.error("%s", error)
     text = "The site could not reach its records. Reload in a minute; your answers are kept."
     return message("Please try again", text, 503)
 
