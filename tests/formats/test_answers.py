@@ -72,6 +72,11 @@ def test_no_option_or_several_is_a_blank(file, options):
     assert collected.left_out.blank == 2
 
 
+def test_one_checkbox_a_task_is_a_question_of_its_own(file):
+    path = file("WorkerId,Input.t1,Input.t2,Answer.q1.on,Answer.q2.on\nw,a,b,true,false\n")
+    assert votes(read_answers(path)) == {("a", "w"): "true", ("b", "w"): "false"}
+
+
 def test_inputs_that_only_together_tell_tasks_apart_make_a_key(file):
     rows = "w,q,a,x\nw,q,b,x\nw,r,a,y\n"
     collected = read_answers(file(f"WorkerId,Input.query_id,Input.page,Answer.fit\n{rows}"))

@@ -47,7 +47,8 @@ def encode(cells: pl.Series) -> Coded:
             {"token": present, "name": texts, "number": texts.cast(pl.Int64, strict=False)}
         )
         .drop_nulls("name")
-        .sort("number", "name", nulls_last=True)
+        .sort("name")  # twice as fast as one sort by both
+        .sort("number", nulls_last=True, maintain_order=True)
     )
     token, names = values["token"].to_numpy(), values["name"]
     new = names.ne_missing(names.shift()).to_numpy()  # trimming can make two values one

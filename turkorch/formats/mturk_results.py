@@ -1,5 +1,6 @@
 """Batch results from MTurk's requester site, or from Turkle: one row an assignment."""
 
+import re
 from collections import defaultdict
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
@@ -18,7 +19,9 @@ from turkorch.tables.values import parse_json
 WORKER, STATUS, HIT = "WorkerId", "AssignmentStatus", "HITId"
 FORM = "Answer.taskAnswers"
 # Fields that forms carry beside their questions. They are used only if asked for by name.
-ASIDES = ("comment", "feedback", "donotredirect", "submit", "assignmentid", "workerid", "hitid")
+ASIDE = re.compile(
+    r"(comments?(box)?|feedback|redirect|submit(button)?|(assignment|worker|hit)id)$"
+)
 
 
 def mturk_results(table: Table) -> Export | None:
@@ -29,7 +32,7 @@ def mturk_results(table: Table) -> Export | None:
         table = _with_form_fields(table)
     table, questions = _with_chosen_options(table)
     inputs = with_prefix(table, "Input.")
-    asked = [name for name in questions if not any(word in name_key(name) for word in ASIDES)]
+    asked = [name for name in questions if not ASIDE.search(name_key(name))]
     return Export(
         "mturk",
         table,
@@ -100,7 +103,8 @@ def _with_chosen_options(table: Table) -> tuple[Table, list[str]]:
             questions[name] = _chosen(ticked, {option: option[len(name) + 1 :] for option in group})
     # Radio buttons that each have a name of their own: `Answer.cat.on`, `Answer.dog.on`.
     buttons = {column: column.split(".")[1] for column in lone if not _is_class(column)}
-    if len(buttons) > 1 and _exclusive(ticked, list(buttons)):
+    one_task = not any(re.search("[0-9]", name) for name in with_prefix(table, "Input."))
+    if one_task and len(buttons) > 1 and _exclusive(ticked, list(buttons)):
         questions["Answer.choice"] = _chosen(ticked, buttons)
         lone = [column for column in lone if column not in buttons]
     questions |= {column: table.cells(column).str.to_lowercase() for column in lone}

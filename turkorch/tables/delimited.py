@@ -4,7 +4,6 @@ import csv
 import io
 import re
 from collections.abc import Collection, Iterator
-from contextlib import suppress
 from itertools import islice
 from pathlib import Path
 from typing import NamedTuple
@@ -31,11 +30,20 @@ class Dialect(NamedTuple):
 
 
 def read_delimited(path: Path, expected: Collection[str]) -> Table:
+    content, dialect = _examine(path, expected)
+    grid = _parse_regular(content, dialect)
+    if grid is None:
+        grid = _parse_irregular(path, content.decode(), dialect)
+    return from_grid(str(path), grid, dialect.header)
+
+
+def _examine(path: Path, expected: Collection[str]) -> tuple[bytes, Dialect]:
+    """The content in UTF-8, without any `sep=`, and how it is laid out."""
     csv.field_size_limit(MAX_FILE_BYTES)
     text = read_text(path)
     declared = _DECLARED.match(text)
     text = text[declared.end() :] if declared else text
-    if "\0" in text.partition("\n")[0]:
+    if "\0" in text[:SAMPLE_CHARACTERS].partition("\n")[0]:
         raise InputError(
             f"{path} holds NUL bytes: it is not text, or is UTF-16 with no byte-order mark. "
             "Save it as CSV in UTF-8."
@@ -48,10 +56,7 @@ def read_delimited(path: Path, expected: Collection[str]) -> Table:
     )
     dialect = max(dialects, key=lambda dialect: dialect.score)
     check_size(str(path), dialect.width, text.count("\n") or text.count("\r"))
-    grid = _parse_regular(text, dialect)
-    if grid is None:
-        grid = _parse_irregular(path, text, dialect)
-    return from_grid(str(path), grid, dialect.header)
+    return text.encode(), dialect
 
 
 def _try_separator(start: str, separator: str, expected: Collection[str]) -> Dialect:
@@ -68,19 +73,26 @@ def _try_separator(start: str, separator: str, expected: Collection[str]) -> Dia
     return Dialect(score, separator, header.position, width)
 
 
-def _parse_regular(text: str, dialect: Dialect) -> pl.DataFrame | None:
+def _parse_regular(content: bytes, dialect: Dialect) -> pl.DataFrame | None:
     """Polars is many times faster than the csv module, but only well-formed text is safe in it."""
     edge = re.escape(dialect.separator)
     cell = rf'(?:"(?:[^"]|"")*"|[^"\r\n{edge}]*)'
-    names = dialect.separator.join(f"c{number}" for number in range(dialect.width))
-    if '"' in text or "\r" in text:
+    if b'"' in content or b"\r" in content:
         well_formed = rf"\A{cell}(?:(?:{edge}|\r?\n){cell})*\z"
-        if not pl.Series([text]).str.contains(well_formed).item():
+        if not pl.Series([content]).cast(pl.String).str.contains(well_formed).item():
             return None
-    with suppress(pl.exceptions.PolarsError):  # a row is too long
-        content = f"{names}\n{text}".encode()
-        return pl.read_csv(content, separator=dialect.separator, infer_schema=False)
-    return None
+    # Polars takes the width from the first line, which must not be a title.
+    ruler = dialect.separator.join("x" * dialect.width) + "\n" if dialect.header else ""
+    try:
+        grid = pl.read_csv(
+            ruler.encode() + content,
+            has_header=False,
+            separator=dialect.separator,
+            infer_schema=False,
+        )
+    except pl.exceptions.PolarsError:  # a row is too long
+        return None
+    return grid.slice(1 if ruler else 0) if grid.width == dialect.width else None
 
 
 def _parse_irregular(path: Path, text: str, dialect: Dialect) -> pl.DataFrame:
