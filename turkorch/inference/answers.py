@@ -43,9 +43,14 @@ class Answers:
 
 def first_answers(task: Codes, worker: Codes) -> Mask:
     """Marks each worker's first answer to each task. A repeat is no second vote."""
-    _, first = np.unique(task.astype(np.int64) << 32 | worker, return_index=True)
-    keep = np.zeros(len(task), dtype=bool)
-    keep[first] = True
+    pairs = task.astype(np.int64) << 32 | worker
+    ordered = np.sort(pairs)
+    # Only the tasks with a repeat need the slow, stable sort.
+    repeated = np.zeros(int(task.max(initial=0)) + 1, dtype=bool)
+    repeated[ordered[1:][ordered[1:] == ordered[:-1]] >> 32] = True
+    keep: Mask = ~repeated[task]
+    suspects = np.flatnonzero(~keep)
+    keep[suspects[np.unique(pairs[suspects], return_index=True)[1]]] = True
     return keep
 
 

@@ -4,7 +4,7 @@ import numpy as np
 
 from turkorch.inference.answers import UNKNOWN, Answers, Codes, Floats, no_gold, tally
 from turkorch.inference.confidence import discount, gold_power, tempered
-from turkorch.inference.difficulty import error_correlation, fit_difficulty, workers_are_biased
+from turkorch.inference.difficulty import error_correlation, fit_difficulty, errors_are_uneven
 from turkorch.inference.result import Inference
 from turkorch.inference.spectral import spectral_start
 from turkorch.inference.worker_model import WorkerFit, fit_workers, needs_care
@@ -43,7 +43,7 @@ def _calibrated(fit: WorkerFit, votes: Floats) -> tuple[Floats, tuple[str, ...]]
         )
         # The model of difficulty leans on the vote, which gold may have shown to be wrong.
         vote_stands = np.vdot(posterior, votes) > votes.sum() / given.n_classes
-        if vote_stands and workers_are_biased(counts):
+        if vote_stands and errors_are_uneven(counts):
             kinds = fit_difficulty(given, votes)
             posterior = posterior + DIFFICULTY_SHARE * (kinds.posterior - posterior)
             blind = blind + DIFFICULTY_SHARE * (kinds.blind - blind)

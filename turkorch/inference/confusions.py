@@ -13,6 +13,7 @@ from turkorch.inference.answers import UNKNOWN, Answers, Codes, Floats
 from turkorch.inference.result import normalized
 
 SKILL_PRIOR = 4  # answers' worth of the crowd's accuracy in each worker's
+LEANING_PRIOR = 8  # of each answer, before a worker is seen to favour it
 WEAKEST, STRONGEST = 2, 1000  # answers' worth of prior in a row of a confusion matrix
 SETTLED = 1e-3  # the mean change in a task's probabilities at which a fit stops
 
@@ -40,8 +41,7 @@ class Incidence:
 
     def total(self, table: Floats) -> Floats:
         """For each task and state, the sum of a table over the task's answers."""
-        # Column order makes sums and maxima over a few states several times faster.
-        return np.asfortranarray(self.matrix @ table.reshape(-1, table.shape[2]))
+        return laid_out(self.matrix @ table.reshape(-1, table.shape[2]))
 
     def prior(self, shares: Floats) -> Floats:
         return normalized(self.seen @ shares + 1 / self.n_classes)
@@ -53,8 +53,10 @@ class Incidence:
         return shares
 
     def settled(self, before: Floats, after: Floats, tolerance: float = SETTLED) -> bool:
+        """Large sets stop sooner: their last steps cost the most, and move almost no label."""
+        haste = np.clip(self.matrix.nnz / 100_000, 1, 10)
         change = after - before
-        return bool(np.abs(change, out=change).sum() <= tolerance * self.seen.sum())
+        return bool(np.abs(change, out=change).sum() <= haste * tolerance * self.seen.sum())
 
 
 @dataclass(frozen=True)
@@ -77,7 +79,7 @@ def fit_confusions(
     The prior's `strength` is learnt unless it is given. A share `anchor` of every count comes
     from `start`, which keeps the states from drifting away from what they meant there.
     """
-    posterior = start = given.pin(np.array(start, order="F"))
+    posterior = start = given.pin(start.copy())
     anchored = anchor * given.count(start) if anchor else 0.0
     for _ in range(iterations):
         before = posterior
@@ -90,6 +92,11 @@ def fit_confusions(
             break
     own = (1 - anchor) * before[given.gold_tasks] + anchor * start[given.gold_tasks]
     return ConfusionFit(posterior, counts, _blind(given, counts, own, prior))
+
+
+def laid_out(by_task: Floats) -> Floats:
+    """In column order if the states are few, which makes maxima over them several times faster."""
+    return np.asarray(by_task, order="F" if by_task.shape[1] <= 16 else "C")
 
 
 def posterior_of(evidence: Floats, prior: Floats) -> Floats:
@@ -126,23 +133,18 @@ def even_confusion(accuracy: Floats, n_classes: int) -> Floats:
     return np.where(np.eye(n_classes), right, (1 - right) / max(n_classes - 1, 1))
 
 
-def excess_variance(counts: Floats, expected: Floats, weights: Floats) -> tuple[Floats, Floats]:
-    """By state: how far the counts stray from `expected` beyond chance, and the most they could.
+def prior_strength(counts: Floats, expected: Floats, weights: Floats | float = 1.0) -> Floats:
+    """By state, from how far the workers' counts stray from `expected` beyond chance.
 
-    Where the workers' rows are Dirichlet around `expected`, the ratio is 1 / (1 + strength).
+    Where their rows are Dirichlet, they stray 1 / (1 + strength) of the most that they could.
+    With few answers the strength is near SKILL_PRIOR.
     """
     totals = state_totals(counts)
     strays, n = state_totals((counts - totals * expected) ** 2)[:, 0], totals[:, 0]
     chance = n * (1 - state_totals(expected**2)[:, 0])
-    damped = 1 / (n + SKILL_PRIOR)  # or the busiest worker alone would decide
-    return weights @ (damped * (strays - chance)), weights @ (damped * chance * (n - 1).clip(0))
-
-
-def prior_strength(counts: Floats, expected: Floats, weights: Floats | None = None) -> Floats:
-    """By state, by the method of moments. With few answers it is near SKILL_PRIOR."""
-    excess, most = excess_variance(
-        counts, expected, np.ones(len(counts)) if weights is None else weights
-    )
+    damped = np.reshape(weights, (-1, 1)) / (n + SKILL_PRIOR)  # or the busiest worker decides
+    excess = np.einsum("ws,ws->s", damped, strays - chance)
+    most = np.einsum("ws,ws->s", damped, chance * (n - 1).clip(0))
     ratio = (excess + 1) / (most + 1 + SKILL_PRIOR)
     return np.asarray(1 / ratio.clip(1 / (1 + STRONGEST), 1 / (1 + WEAKEST)) - 1)
 
@@ -156,17 +158,21 @@ def _expected(counts: Floats) -> Floats:
     scale = 1 + right_cells * (odds * (1 - mean) / mean - 1)[:, None, None]
     skilled = by_state(crowd_confusion(counts.sum(axis=0)) * scale)
     predicted = np.einsum("wls,ws->wl", skilled, state_totals(counts)[:, 0])
-    leaning = (np.einsum("wls->wl", counts) + SKILL_PRIOR) / (predicted + SKILL_PRIOR)
+    leaning = (np.einsum("wls->wl", counts) + LEANING_PRIOR) / (predicted + LEANING_PRIOR)
     return by_state(skilled * leaning[:, :, None])
 
 
 def _blind(given: Incidence, counts: Floats, own: Floats, prior: Floats) -> Floats:
-    """The gold tasks' posterior, each with its own part taken out of its workers' counts."""
+    """The gold tasks' posterior as ordinary tasks: a guess replaces their `own` part of the counts."""
     answers = given.matrix[given.gold_tasks].tocoo()
     worker, label = np.divmod(answers.col, given.n_classes)
-    part = own[answers.row]
-    others = np.maximum(counts[worker, label] - part, 1e-100)
-    likelihood = others / (state_totals(counts)[worker, 0] - part)
-    evidence = np.zeros_like(own)
-    np.add.at(evidence, answers.row, answers.data[:, None] * np.log(likelihood))
-    return posterior_of(evidence, prior)
+    same = np.maximum(counts[worker, label] - own[answers.row], 1e-100)
+    every = state_totals(counts)[worker, 0] - own[answers.row]
+    by_task = csr_array(
+        (answers.data, (answers.row, np.arange(answers.nnz))), (len(own), len(same))
+    )
+    guess = np.zeros_like(own)
+    for _ in range(3):
+        part = guess[answers.row]
+        guess = posterior_of(by_task @ np.log((same + part) / (every + part)), prior)
+    return guess

@@ -1,21 +1,24 @@
 """Tasks differ in difficulty, so real workers err together: a test for it, and a model of it."""
 
 import numpy as np
+from scipy.special import xlogy
 
 from turkorch.inference.answers import Floats
 from turkorch.inference.confusions import (
+    SETTLED,
     ConfusionFit,
     Incidence,
     by_state,
     even_confusion,
-    excess_variance,
     fit_confusions,
 )
 from turkorch.inference.result import normalized
 
 DOUBT = 2.5  # standard errors of the correlation that are put down to chance
 WEIGHT_PRIOR = 100  # answers; a weight learnt from fewer would itself make errors look shared
-LEAST_BIAS = 0.005
+FITTING_BIAS = 0.2  # independent workers show about this ÷ their mean number of answers
+LEAST_DIVERGENCE = 0.002  # nats an answer
+USEFUL = 0.2  # the least skill of a worker who is no spammer
 ANCHOR = 0.15
 PRIOR_A_CELL = 2  # answers' worth of prior in each cell of a confusion matrix
 MAX_ITERATIONS, MIN_ITERATIONS = 100, 6
@@ -43,17 +46,20 @@ def error_correlation(given: Incidence, posterior: Floats, counts: Floats) -> fl
         return np.asarray(np.einsum("tk,tk->t", posterior, pairs))
 
     by_task = pair_products(residual)
-    total, noise = by_task.sum(), DOUBT * np.linalg.norm(by_task)
+    most = pair_products(spread).sum()
+    total = by_task.sum() - most * FITTING_BIAS * np.count_nonzero(n) / max(n.sum(), 1)
+    noise = DOUBT * np.linalg.norm(by_task)
     if total <= noise + 1e-9:
         return 0.0
-    return float(min(total / pair_products(spread).sum(), 1) * (1 - (noise / total) ** 2))
+    return float(min(total / most, 1) * (1 - (noise / total) ** 2))
 
 
-def workers_are_biased(counts: Floats) -> bool:
-    """Whether the useful workers' errors favour some classes, so that one skill each is too few."""
-    informedness = (np.einsum("wkk->w", by_state(counts)) - 1).clip(0)
-    pooled = np.tensordot(informedness / (informedness.max() + 1e-9), counts, 1)[None]
-    return _uneven(counts, informedness) or _uneven(pooled, np.ones(1))
+def errors_are_uneven(counts: Floats) -> bool:
+    """Whether errors favour some classes, the crowd's or single workers'. Spammers are left out."""
+    k, n = counts.shape[1], np.einsum("wlk->w", counts)
+    busy = n >= 5 * k * k
+    useful = ~busy | (np.einsum("wkk->w", by_state(counts)) > 1 + USEFUL * (k - 1))
+    return _uneven(counts[useful].sum(axis=0, keepdims=True)) or _uneven(counts[useful & busy])
 
 
 def fit_difficulty(given: Incidence, votes: Floats) -> ConfusionFit:
@@ -66,11 +72,13 @@ def fit_difficulty(given: Incidence, votes: Floats) -> ConfusionFit:
     classes = given.pin(shares.copy())
     start = np.hstack([classes * shares, classes * (1 - shares)])
     iterations = int(np.clip(WORK // given.matrix.nnz, MIN_ITERATIONS, MAX_ITERATIONS))
-    fit = fit_confusions(given, start, iterations, PRIOR_A_CELL * k, ANCHOR)
+    fit = fit_confusions(given, start, iterations, PRIOR_A_CELL * k, ANCHOR, SETTLED / 5)
     return ConfusionFit(*(x[..., :k] + x[..., k:] for x in (fit.posterior, fit.counts, fit.blind)))
 
 
-def _uneven(counts: Floats, weights: Floats) -> bool:
-    accuracy = np.einsum("wkk->w", counts) / np.einsum("wlk->w", counts).clip(1)
-    excess, most = excess_variance(counts, even_confusion(accuracy, counts.shape[1]), weights)
-    return bool(excess.sum() > LEAST_BIAS * most.sum())
+def _uneven(counts: Floats) -> bool:
+    k, counts = counts.shape[1], counts + 1e-9
+    even = even_confusion(np.einsum("wkk->w", counts) / np.einsum("wlk->w", counts), k)
+    by_chance = len(counts) * (k * (k - 1) - 1) / 2
+    divergence = xlogy(counts, by_state(counts) / even).sum() - by_chance
+    return bool(divergence > LEAST_DIVERGENCE * counts.sum() + DOUBT * np.sqrt(by_chance))

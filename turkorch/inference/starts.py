@@ -5,6 +5,7 @@ from scipy.special import logsumexp
 
 from turkorch.inference.answers import Floats
 from turkorch.inference.confusions import (
+    SETTLED,
     SKILL_PRIOR,
     ConfusionFit,
     Incidence,
@@ -14,7 +15,6 @@ from turkorch.inference.confusions import (
     state_totals,
 )
 
-ROUGH = 0.01  # the mean change in a task's probabilities at which a start is good enough
 HABIT = 15.5  # more answers than this, all alike, are taken for a habit
 MARGIN = 0.3  # × √answers: the log-likelihood by which a rival start must win
 CROWD_WORTH = 3  # gold tasks of a class that it takes to outvote the whole crowd
@@ -26,7 +26,7 @@ def even_start(given: Incidence, start: Floats, iterations: int) -> Floats:
     Free confusions would explain a rare class as a large, ill-seen one, and leave that ridge very
     slowly. Workers who always give one answer have no say, or they would seem the best.
     """
-    posterior = given.pin(np.array(start, order="F"))
+    posterior = given.pin(start.copy())
     for _ in range(iterations):
         before, counts = posterior, given.count(posterior)
         by_answer = np.einsum("wlk->wl", counts)
@@ -37,7 +37,7 @@ def even_start(given: Incidence, start: Floats, iterations: int) -> Floats:
         )
         evidence[(np.count_nonzero(by_answer, axis=1) == 1) & (n > HABIT)] = 0
         posterior = given.pin(posterior_of(given.total(evidence), given.prior(before)))
-        if given.settled(before, posterior, ROUGH):
+        if given.settled(before, posterior, 3 * SETTLED):
             break
     return posterior
 

@@ -6,16 +6,16 @@ from functools import partial, reduce
 import numpy as np
 
 from turkorch.inference.answers import Answers, Codes, Floats, no_gold, tally
-from turkorch.inference.confusions import SETTLED, Incidence, by_state, fit_confusions
+from turkorch.inference.confusions import Incidence, by_state, fit_confusions
 from turkorch.inference.result import normalized
-from turkorch.inference.starts import ROUGH, even_start, likelier, renamed
-from turkorch.inference.worker_types import SKILLS, fit_types
+from turkorch.inference.starts import even_start, likelier, renamed
+from turkorch.inference.worker_types import LEVELS, fit_types
 
 WARM_UP = 10  # iterations of each simpler model before the next
 MAX_CELLS = 10_000_000  # in all confusion matrices; beyond it, workers of like skill share one
 MAX_BANDS = 50
 RARE = 0.6  # of an equal share of the votes
-MAX_MESSAGES = 50_000_000  # answers × (classes + skills), for belief propagation
+MAX_MESSAGES = 25_000_000  # numbers that belief propagation may keep in one sweep
 # With this many answers, a task and a worker, EM comes as close as belief propagation does.
 PLENTY, PLENTY_A_TASK, PLENTY_A_WORKER = 50_000, 3, 50
 
@@ -60,8 +60,7 @@ def fit_workers(
         band = _bands(answers)
         answers = replace(answers, worker=band[answers.worker], n_workers=int(band.max()) + 1)
     given = Incidence(answers, gold)
-    steps, tolerance = (WARM_UP, SETTLED) if refine else (iterations, ROUGH)
-    settle = partial(fit_confusions, given, iterations=steps, tolerance=tolerance)
+    settle = partial(fit_confusions, given, iterations=WARM_UP if refine else iterations)
     fits = [settle(guess) for guess in (start, rival) if guess is not None]
     if refine or given.prior(start).min() < RARE / answers.n_classes:
         fits.insert(0, fit_confusions(given, even_start(given, start, WARM_UP), 1))
@@ -76,7 +75,7 @@ def fit_workers(
 
 def needs_care(answers: Answers) -> bool:
     """Whether the answers are few or thin enough for belief propagation to be worth its time."""
-    size = len(answers) * (answers.n_classes + len(SKILLS))
+    size = len(answers) * answers.n_classes + answers.n_workers * len(LEVELS)
     if answers.n_classes < 2 or size > MAX_MESSAGES or _cells(answers) > MAX_CELLS:
         return False
     per_worker, per_task = answers.per_worker(), answers.per_task()

@@ -10,6 +10,7 @@ from dataclasses import dataclass
 
 import numpy as np
 from scipy.sparse import csr_array
+from scipy.special import expit, logit
 
 from turkorch.inference.answers import Floats
 from turkorch.inference.confusions import (
@@ -18,6 +19,7 @@ from turkorch.inference.confusions import (
     Incidence,
     by_state,
     crowd_confusion,
+    laid_out,
     posterior_of,
     prior_strength,
     state_totals,
@@ -28,6 +30,10 @@ from turkorch.inference.result import normalized
 SKILLS = np.array(
     [-0.9, -0.5, *np.arange(6) / 10, *np.arange(12, 19) / 20, 0.93, 0.96, 0.98, 0.999]
 )
+# An answer tells of a skill only through the chance that it is right. Rounding that chance to one
+# of these levels leaves a table by worker and level, in place of one by answer and skill.
+STEP, REACH = 0.25, 32
+LEVELS = expit(STEP * np.arange(-REACH, REACH + 1))
 LAPSE = 0.02  # how often a one-answer worker guesses instead
 PRIOR_WORKERS = 3  # workers' worth of the assumed shares of the types
 SHARE_STEPS = 3  # of EM on the shares in each sweep; they are cheap and converge slowly
@@ -50,7 +56,7 @@ def fit_types(given: Incidence, start: ConfusionFit, sweeps: int) -> ConfusionFi
     for _ in range(sweeps):
         before = posterior
         messages = model.sweep(before, messages)
-        evidence = np.asfortranarray(model.by_task @ np.log(messages))
+        evidence = laid_out(model.by_task @ np.log(messages))
         posterior = posterior_of(evidence, given.prior(before))
         blind = posterior[given.gold_tasks]
         if given.settled(before, given.pin(posterior), SETTLED / 2):
@@ -66,12 +72,11 @@ class _Model:
         self.worker, label = np.divmod(self.cell, k)
         n = len(label)
         self.said = np.arange(n) * k + label  # into a flat array by answer and class
-        ones, edges = np.ones(n), np.arange(n + 1)
-        self.by_task = csr_array((ones, edges[:-1], given.matrix.indptr), (n_tasks, n))
-        self.by_worker = csr_array((ones, self.worker, edges), (n, n_workers)).T
+        self.by_task = csr_array((np.ones(n), np.arange(n), given.matrix.indptr), (n_tasks, n))
         # By skill, the chance of the right answer and of each wrong one.
         right = np.where(SKILLS < 0, (1 + SKILLS) / k, SKILLS + (1 - SKILLS) / k)
         self.chances = np.array([right, (1 - right) / (k - 1)])
+        self.by_level = self.chances.T @ np.array([LEVELS, 1 - LEVELS])  # likelihood, by skill
         self.habits = np.eye(k) * (1 - LAPSE) + LAPSE / k
         answered = np.bincount(self.cell, minlength=n_workers * k).reshape(-1, k)
         self.habit_evidence = answered @ np.log(self.habits)
@@ -88,17 +93,21 @@ class _Model:
         shares = posterior.repeat(self.given.per_task, axis=0)
         others = shares / messages  # what the task's other answers say
         others /= np.einsum("ak->a", others)[:, None]
-        agree = others.take(self.said)
-        under_skill = np.column_stack([agree, 1 - agree]) @ self.chances
+        level = np.rint(logit(others.take(self.said)) / STEP).clip(-REACH, REACH) + REACH
+        place = self.worker * len(LEVELS) + level.astype(np.intp)
+        n_workers = len(self.active)
+        record = np.bincount(place, minlength=n_workers * len(LEVELS)).reshape(n_workers, -1)
         own, own_cost = self.own_matrices(posterior, shares)
         under_own = np.einsum("ak,ak->a", own, others)
         self.weigh_types(
-            self.by_worker @ np.log(under_skill), self.by_worker @ np.log(under_own) - own_cost
+            record @ np.log(self.by_level).T,
+            np.bincount(self.worker, np.log(under_own), n_workers) - own_cost,
         )
         # Dividing by an answer's likelihood takes it back out of the belief about its worker.
-        skill = self.beliefs.skill.take(self.worker, axis=0)
-        skill /= under_skill
-        right, wrong = self.chances @ skill.T
+        right, wrong = (
+            (self.beliefs.skill @ (chance[:, None] / self.by_level)).take(place)
+            for chance in self.chances
+        )
         own *= (self.beliefs.own[self.worker] / under_own)[:, None]
         own += (wrong + self.beliefs.one_answer.sum(axis=1)[self.worker])[:, None]
         own.reshape(-1)[self.said] += right - wrong
