@@ -88,6 +88,10 @@ class Books:
     def first(self, statement: sa.Executable, /, **parameters: object) -> "Row | None":
         return self.connection.execute(statement, parameters).first()
 
+    def mapping(self, statement: sa.Executable, /, **parameters: object) -> dict[str, Any]:
+        """The rows of a query with two columns, as keys and values."""
+        return {row[0]: row[1] for row in self.all(statement, **parameters)}
+
     def get(self, table: sa.Table, key: str) -> "Row | None":
         return self.first(_select(table), key=key)
 

@@ -63,7 +63,7 @@ hits = _table(
     _required("status", sa.Text),
     _required("recruiting", sa.Boolean),
     _required("open", sa.Boolean),  # a worker could accept it now
-    sa.Column("due_at", sa.Double),  # when it expires or is disposed of
+    sa.Column("due_at", sa.Double),  # when it expires, is scored by its policy or is disposed of
     sa.Column("policies", sa.JSON(none_as_null=True)),
     sa.Index("hits_by_status", "status", "seq"),
     sa.Index("hits_by_type_and_status", "type_id", "status", "seq"),
@@ -108,6 +108,16 @@ bonuses = _table(
     sa.Index("bonuses_by_assignment", "assignment_id"),
     sa.Index("bonuses_by_hit", "hit_id"),
     sa.Index("bonuses_by_worker", "worker_id"),
+)
+
+# What review policies found and did, as entries of the API's reports.
+review_log = _table(
+    "review_log",
+    _required("hit_id", sa.Text, sa.ForeignKey("hits.id")),
+    _required("level", sa.Text),
+    _required("kind", sa.Text),
+    _required("entry", sa.JSON),
+    sa.Index("review_log_by_hit", "hit_id", "seq"),
 )
 
 # Money that the owner has handed over, outside the market.

@@ -44,7 +44,7 @@ def serving(
 @contextmanager
 def running(app: ASGIApp, host: str = LOOPBACK, port: int = 0, **options: Any) -> Iterator[str]:
     """Run an application under uvicorn with these options, and give its URL. Port 0 is any."""
-    defaults = {
+    defaults: dict[str, Any] = {
         "log_config": None,
         "access_log": False,  # workers' links are secrets
         "server_header": False,

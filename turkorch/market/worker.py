@@ -12,15 +12,19 @@ from turkorch.market.books import Books, Row, new_id
 from turkorch.market.market import Market
 from turkorch.market.rules import (
     accounts,
+    applications,
     assignments,
     finding,
     hits,
     people,
     qualifications,
     requirements,
+    review,
 )
-from turkorch.market.rules.accounts import Payout
+from turkorch.market.rules.accounts import Entry, Payout
+from turkorch.market.rules.applications import Exam, Requestable
 from turkorch.market.rules.finding import Offer
+from turkorch.market.rules.people import Message
 from turkorch.market.rules.requirements import Action, Standing
 from turkorch.money import Cents
 from turkorch.mturk.documents import Question, answers_document, parse_question
@@ -54,24 +58,6 @@ class Work(Preview):
     accepted_at: float
     deadline: float
     annotation: str  # the requester's private note: not for the worker's eyes
-
-
-@dataclass(frozen=True)
-class Entry:
-    assignment_id: str
-    title: str
-    status: str
-    submitted_at: float
-    reward: Cents
-    bonus: Cents
-    feedback: str | None
-
-
-@dataclass(frozen=True)
-class Message:
-    sent_at: float
-    subject: str
-    text: str
 
 
 def new_worker_id() -> str:
@@ -126,15 +112,10 @@ class Worker:
 
     def submit(self, assignment_id: str, fields: Mapping[str, str]) -> None:
         """When this returns, the answer is on disk."""
-        given = {name: value for name, value in fields.items() if name not in RESERVED_FIELDS}
-        answer = answers_document(given)
         with self.market.writing() as books:
             assignment = self._held(books, assignment_id)
-            if not given:
-                raise refusals.InvalidAnswer("The form was empty. Answer it and submit again.")
-            if len(answer) > MAX_ANSWER_BYTES:
-                raise refusals.InvalidAnswer(f"An answer is limited to {MAX_ANSWER_BYTES:,} bytes.")
-            assignments.submit(books, assignment, answer)
+            hit = assignments.submit(books, assignment, _answer(fields))
+            review.score_submission(books, hit, assignment.id)
 
     def give_back(self, assignment_id: str) -> None:
         with self.market.writing() as books:
@@ -146,33 +127,26 @@ class Worker:
 
     def history(self, limit: int = 100) -> list[Entry]:
         """Submitted work, latest first."""
-        done, bonuses = schema.assignments.c, schema.bonuses.c
-        bonus = sa.select(sa.func.sum(bonuses.amount)).where(bonuses.assignment_id == done.id)
-        query = (
-            sa.select(
-                done.id,
-                schema.hit_types.c.title,
-                done.status,
-                done.submitted_at,
-                done.reward,
-                sa.cast(sa.func.coalesce(bonus.scalar_subquery(), 0), sa.BigInteger),
-                done.feedback,
-            )
-            .join(schema.hit_types, schema.hit_types.c.id == done.type_id)
-            .where(done.worker_id == self.id, done.status.in_(assignments.SUBMITTED))
-            .order_by(done.submitted_at.desc(), done.seq.desc())
-        )
         with self.market.reading() as books:
-            return [Entry(*row) for row in books.all(query.limit(limit))]
+            return accounts.history(books, self.id, limit)
 
     def messages(self, limit: int = 100) -> list[Message]:
         """What the requester has told this worker, latest first."""
-        sent = schema.messages.c
-        query = sa.select(sent.sent_at, sent.subject, sent.text).where(sent.worker_id == self.id)
         with self.market.reading() as books:
-            return [
-                Message(*row) for row in books.all(query.order_by(sent.seq.desc()).limit(limit))
-            ]
+            return people.messages_to(books, self.id, limit)
+
+    def requestable(self) -> list[Requestable]:
+        with self.market.reading() as books:
+            return applications.requestable(books, self.id)
+
+    def request_qualification(self, type_id: str) -> Exam | None:
+        """Ask for a qualification. Returns its test, if it has one, for `hand_in_test`."""
+        with self.market.writing() as books:
+            return applications.apply(books, self.id, _as_id(type_id))
+
+    def hand_in_test(self, type_id: str, fields: Mapping[str, str]) -> None:
+        with self.market.writing() as books:
+            applications.hand_in(books, self.id, _as_id(type_id), _answer(fields))
 
     def set_profile(
         self,
@@ -249,6 +223,16 @@ class Worker:
 def _as_id(text: str) -> str:
     """Text from a worker that cannot be an id matches nothing, and never reaches the database."""
     return text if _ID.fullmatch(text) else "?"
+
+
+def _answer(fields: Mapping[str, str]) -> str:
+    given = {name: value for name, value in fields.items() if name not in RESERVED_FIELDS}
+    if not given:
+        raise refusals.InvalidAnswer("The form was empty. Answer it and submit again.")
+    answer = answers_document(given)
+    if len(answer) > MAX_ANSWER_BYTES:
+        raise refusals.InvalidAnswer(f"An answer is limited to {MAX_ANSWER_BYTES:,} bytes.")
+    return answer
 
 
 def _shown(books: Books, hit: Row) -> dict[str, Any]:

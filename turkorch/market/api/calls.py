@@ -3,7 +3,7 @@
 import re
 from collections.abc import Callable
 from dataclasses import dataclass
-from typing import Any
+from typing import Any, TypeVar
 
 import sqlalchemy as sa
 
@@ -13,7 +13,7 @@ from turkorch.market.market import Market
 from turkorch.market.schema import request_tokens
 
 Json = dict[str, Any]
-Handler = Callable[[Books, Json], Json | None]
+Handler = TypeVar("Handler", bound=Callable[[Books, Json], Json | None])
 # Takes the market, the request, and the seconds by which reads lag.
 Operation = Callable[[Market, Json, float], Json | None]
 

@@ -8,7 +8,7 @@ from botocore.loaders import Loader
 from botocore.model import ServiceModel
 
 from turkorch.market import refusals
-from turkorch.market.api import assignments, extension, hits, qualifications, workers
+from turkorch.market.api import assignments, extension, hits, policies, qualifications, workers
 from turkorch.market.api.calls import Json, Operation
 from turkorch.market.market import Market
 from turkorch.money import format_amount
@@ -43,6 +43,7 @@ def targets() -> dict[str, Target]:
         **hits.operations,
         **assignments.operations,
         **qualifications.operations,
+        **policies.operations,
         **workers.operations,
     }
     standard = {

@@ -21,22 +21,23 @@ def _request(*required: str, optional: tuple[str, ...] = ()) -> dict[str, Any]:
     return {"type": "structure", "members": members, "required": list(required)}
 
 
-SHAPES = ShapeResolver(
-    {
-        "GetQuote": _request(optional=("Reward", "Bonus")),
-        "GetSpend": _request("AnnotationPrefix"),
-        "SetRecruiting": _request("AnnotationPrefix", "Recruiting"),
-        "PutMedia": _request("Name", "ContentType", "Body"),
-        "GetCrowd": _request(),
-        "Reward": {"type": "string", "max": 32},
-        "Bonus": {"type": "string", "max": 32},
-        "AnnotationPrefix": {"type": "string", "max": 255},
-        "Recruiting": {"type": "boolean"},
-        "Name": {"type": "string", "pattern": "[A-Za-z0-9][A-Za-z0-9._-]*"},
-        "ContentType": {"type": "string", "enum": IMAGE_TYPES},
-        "Body": {"type": "string"},
-    }
-)
+_SHAPES: dict[str, Any] = {
+    "GetQuote": _request(optional=("Reward", "Bonus")),
+    "GetSpend": _request("AnnotationPrefix"),
+    "SetRecruiting": _request("AnnotationPrefix", "Recruiting"),
+    "PutMedia": _request("Name", "ContentType", "Body"),
+    "GetCrowd": _request(),
+    "Reward": {"type": "string", "max": 32},
+    "Bonus": {"type": "string", "max": 32},
+    "AnnotationPrefix": {"type": "string", "max": 255},
+    "Recruiting": {"type": "boolean"},
+    "Name": {"type": "string", "pattern": "[A-Za-z0-9][A-Za-z0-9._-]*"},
+    "ContentType": {"type": "string", "enum": IMAGE_TYPES},
+    "Body": {"type": "string"},
+}
+
+
+SHAPES = ShapeResolver(_SHAPES)
 
 
 def get_quote(market: Market, request: Json, _lag: float) -> Json:

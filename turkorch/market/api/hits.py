@@ -17,7 +17,7 @@ from turkorch.market.api.calls import (
     use_once,
 )
 from turkorch.market.books import DAY, Books, Row, Select
-from turkorch.market.rules import hits
+from turkorch.market.rules import hits, review
 from turkorch.money import format_amount, parse_amount
 from turkorch.mturk.documents import MAX_QUESTION_BYTES, MalformedDocument, parse_question
 
@@ -95,6 +95,7 @@ def create_hit(books: Books, request: Json) -> Json:
     if earlier := recall(books, "hit", token):
         raise refusals.HitAlreadyExists(f'The HIT with ID "{earlier}" already exists.')
     question = _question(request)
+    policies = present(**{level: request.get(f"{level}ReviewPolicy") for level in review.LEVELS})
     hit_id = hits.create(
         books,
         request.get("HITTypeId") or create_hit_type(books, request)["HITTypeId"],
@@ -102,7 +103,7 @@ def create_hit(books: Books, request: Json) -> Json:
         lifetime=request["LifetimeInSeconds"],
         max_assignments=request.get("MaxAssignments", 1),
         annotation=request.get("RequesterAnnotation", ""),
-        policies=None,
+        policies=review.checked(policies),
     )
     remember(books, "hit", token, hit_id)
     books.lag = 0  # a call sees its own work
@@ -132,7 +133,7 @@ def list_hits_for_qualification_type(books: Books, request: Json) -> Json:
     wanted = request["QualificationTypeId"]
     types = [
         row.id
-        for row in books.all(sa.select(schema.hit_types.c["id", "requirements"]))
+        for row in books.all(schema.hit_types.select())
         if any(each["QualificationTypeId"] == wanted for each in row.requirements)
     ]
     return _OF_TYPES.page(books, request, horizon=books.horizon, types=types)

@@ -7,7 +7,7 @@ import sqlalchemy as sa
 from turkorch.market import schema
 from turkorch.market.api.calls import Json, Listing, Operations, present
 from turkorch.market.books import Books, Row
-from turkorch.market.rules import people, qualifications
+from turkorch.market.rules import applications, people, qualifications
 from turkorch.market.rules.requirements import SYSTEM_TYPES
 
 operations = Operations()
@@ -43,6 +43,17 @@ def _show_qualification(row: Row) -> Json:
         "LocaleValue" if isinstance(row.value, dict) else "IntegerValue": row.value,
         "Status": row.status,
     }
+
+
+def _show_request(row: Row) -> Json:
+    return present(
+        QualificationRequestId=row.id,
+        QualificationTypeId=row.type_id,
+        WorkerId=row.worker_id,
+        Test=row.test,
+        Answer=row.answer,
+        SubmitTime=row.requested_at,
+    )
 
 
 def _settings(request: Json) -> Json:
@@ -140,3 +151,24 @@ def get_qualification_score(books: Books, request: Json) -> Json:
 def list_workers_with_qualification(books: Books, request: Json) -> Json:
     kind = qualifications.get_type(books, request["QualificationTypeId"])
     return _HOLDERS.page(books, request, type=kind.id, status=request.get("Status", "Granted"))
+
+
+@operations.reads("ListQualificationRequests")
+def list_qualification_requests(books: Books, request: Json) -> Json:
+    requests = schema.qualification_requests
+    pending = requests.select().where(requests.c.status == "Pending")
+    if type_id := request.get("QualificationTypeId"):
+        pending = pending.where(requests.c.type_id == qualifications.get_type(books, type_id).id)
+    return Listing("QualificationRequests", pending, _show_request).page(books, request)
+
+
+@operations.writes("AcceptQualificationRequest")
+def accept_qualification_request(books: Books, request: Json) -> None:
+    pending = applications.get_pending(books, request["QualificationRequestId"])
+    applications.accept(books, pending, request.get("IntegerValue", 1))
+
+
+@operations.writes("RejectQualificationRequest")
+def reject_qualification_request(books: Books, request: Json) -> None:
+    pending = applications.get_pending(books, request["QualificationRequestId"])
+    applications.reject(books, pending, request.get("Reason", ""))

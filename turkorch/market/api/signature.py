@@ -33,7 +33,7 @@ class _Signer(SigV4Auth):
     def canonical_request(self, request: AWSRequest) -> str:
         # botocore would trust a checksum that came in a header.
         head = super().canonical_request(request).rpartition("\n")[0]
-        return f"{head}\n{hashlib.sha256(request.data).hexdigest()}"
+        return head + "\n" + hashlib.sha256(request.data or b"").hexdigest()
 
 
 @dataclass(frozen=True)

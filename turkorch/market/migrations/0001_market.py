@@ -124,6 +124,12 @@ def upgrade() -> None:
     op.create_index("bonuses_by_assignment", "bonuses", ["assignment_id"])
     op.create_index("bonuses_by_hit", "bonuses", ["hit_id"])
     op.create_index("bonuses_by_worker", "bonuses", ["worker_id"])
+    _create(
+        "review_log",
+        {"hit_id": sa.Text, "level": sa.Text, "kind": sa.Text, "entry": sa.JSON},
+        references={"hit_id": "hits.id"},
+    )
+    op.create_index("review_log_by_hit", "review_log", ["hit_id", "seq"])
     _create("payments", {"worker_id": sa.Text, "amount": sa.BigInteger, "paid_at": sa.Double})
     op.create_index("payments_by_worker", "payments", ["worker_id"])
     _create("request_tokens", {"result": sa.Text, "used_at": sa.Double})

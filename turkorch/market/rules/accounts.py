@@ -8,8 +8,9 @@ import sqlalchemy as sa
 
 from turkorch.market import refusals
 from turkorch.market.books import DAY, Books, Row, new_id
+from turkorch.market.rules.assignments import SUBMITTED
 from turkorch.market.rules.people import notify
-from turkorch.market.schema import assignments, bonuses, payments
+from turkorch.market.schema import assignments, bonuses, hit_types, payments
 from turkorch.money import Cents, format_amount
 
 BONUS_SECONDS = 183 * DAY
@@ -27,6 +28,17 @@ class Payout:
     @property
     def owed(self) -> Cents:
         return self.rewards + self.bonuses - self.paid_out
+
+
+@dataclass(frozen=True)
+class Entry:
+    assignment_id: str
+    title: str
+    status: str
+    submitted_at: float
+    reward: Cents
+    bonus: Cents
+    feedback: str | None
 
 
 def send_bonus(books: Books, assignment: Row, worker_id: str, amount: Cents, reason: str) -> None:
@@ -90,3 +102,23 @@ def mark_paid(books: Books, exported: Iterable[Payout]) -> None:
             books.insert(
                 payments, new_id(), worker_id=payout.worker_id, amount=amount, paid_at=books.now
             )
+
+
+def history(books: Books, worker_id: str, limit: int) -> list[Entry]:
+    done = assignments.c
+    bonus = sa.select(sa.func.sum(bonuses.c.amount)).where(bonuses.c.assignment_id == done.id)
+    query = (
+        sa.select(
+            done.id,
+            hit_types.c.title,
+            done.status,
+            done.submitted_at,
+            done.reward,
+            sa.cast(sa.func.coalesce(bonus.scalar_subquery(), 0), sa.BigInteger),
+            done.feedback,
+        )
+        .join(hit_types, hit_types.c.id == done.type_id)
+        .where(done.worker_id == worker_id, done.status.in_(SUBMITTED))
+        .order_by(done.submitted_at.desc(), done.seq.desc())
+    )
+    return [Entry(*row) for row in books.all(query.limit(limit))]

@@ -61,7 +61,7 @@ def open_types(books: Books) -> list[Row]:
 def offers(books: Books, worker_id: str) -> list[Offer]:
     standing = Standing(books, worker_id)
     seen = [row for row in open_types(books) if standing.may("Discover", row.requirements)]
-    taken = dict(books.all(_TAKEN_AND_OPEN, worker=worker_id))
+    taken = books.mapping(_TAKEN_AND_OPEN, worker=worker_id)
     return [
         Offer(
             row.id,

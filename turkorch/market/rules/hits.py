@@ -157,6 +157,12 @@ def dispose(books: Books, hit: Row) -> None:
     change(books, hit, status="Disposed")
 
 
+def awaits_policy(hit: Mapping[str, Any]) -> bool:
+    """Whether the HIT has submissions that its HIT-level review policy has not seen."""
+    policies = hit["policies"] or {}
+    return "HIT" in policies and policies["scored"] < hit["submitted"]
+
+
 def annotated(prefix: str) -> sa.ColumnElement[bool]:
     # Not LIKE, which ignores case in SQLite.
     return sa.func.substr(hits.c.annotation, 1, len(prefix)) == prefix
@@ -198,11 +204,17 @@ def _derived(books: Books, hit: Mapping[str, Any]) -> dict[str, Any]:
         status = "Unassignable"
     else:
         status = hit["status"] if hit["status"] in FINISHED else "Reviewable"
+    if available:
+        due = hit["expires_at"]
+    elif status in FINISHED and awaits_policy(hit):
+        due = books.now
+    else:
+        due = books.now + DISPOSAL_SECONDS
     return {
         "available": available,
         "status": status,
         "open": available > 0 and hit["recruiting"],
-        "due_at": books.due(hit["expires_at"] if available else books.now + DISPOSAL_SECONDS),
+        "due_at": books.due(due),
     }
 
 

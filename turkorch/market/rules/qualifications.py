@@ -6,6 +6,7 @@ import sqlalchemy as sa
 
 from turkorch.market import refusals
 from turkorch.market.books import Books, Row, new_id
+from turkorch.market.rules import exams
 from turkorch.market.schema import qualification_requests, qualification_types, qualifications
 
 EXISTING_TYPES = qualification_types.select().where(qualification_types.c.status != "Deleted")
@@ -77,7 +78,7 @@ def get(books: Books, type_id: str, worker_id: str, even_revoked: bool) -> Row:
 
 
 def held_by(books: Books, worker_id: str) -> dict[str, Any]:
-    return {row.type_id: row.value for row in books.all(_HELD, worker=worker_id)}
+    return books.mapping(_HELD, worker=worker_id)
 
 
 def _checked(books: Books, type_id: str) -> Row:
@@ -88,4 +89,8 @@ def _checked(books: Books, type_id: str) -> Row:
         )
     if stored.answer_key and not stored.test:
         raise refusals.InvalidParameterValue("An AnswerKey needs a Test.")
+    if stored.test:
+        exams.read_test(stored.test)
+    if stored.answer_key:
+        exams.score(stored.answer_key, {})
     return stored

@@ -114,7 +114,7 @@ class Standing:
 
     @cached_property
     def _record(self) -> dict[str, int]:
-        counts = dict(self._books.all(_RECORD, worker=self._worker_id))
+        counts = self._books.mapping(_RECORD, worker=self._worker_id)
         approved = counts.get("Approved", 0)
         reviewed = approved + counts.get("Rejected", 0)
         rated = reviewed and reviewed + counts.get("Submitted", 0) >= RATED_FROM

@@ -1,4 +1,4 @@
-"""What time alone brings about: abandonment, automatic approval, expiry and disposal.
+"""What comes by itself: abandonment, automatic approval, expiry, review and disposal.
 
 Each transaction first asks whether anything is overdue, so no thread has to watch the clock.
 """
@@ -7,7 +7,7 @@ import sqlalchemy as sa
 
 from turkorch.market import schema
 from turkorch.market.books import Books, Select
-from turkorch.market.rules import assignments, hits
+from turkorch.market.rules import assignments, hits, review
 
 BATCH = 500  # other writers get their turn between batches
 
@@ -32,7 +32,10 @@ def catch_up(books: Books) -> None:
         else:
             assignments.approve(books, assignment, None)
     for hit in books.all(_HITS, now=books.now):
-        if hit.status in hits.FINISHED and hit.completed == hit.submitted:
+        finished = hit.status in hits.FINISHED
+        if finished and hits.awaits_policy(hit._asdict()):
+            review.score_agreement(books, hit)
+        elif finished and hit.completed == hit.submitted:
             hits.dispose(books, hit)
         else:
             hits.change(books, hit)
