@@ -115,7 +115,7 @@ class Aggregation:
 
     def _label_values(self) -> Any:
         collected, codes = self._collected, self._inference.labels
-        given = len(collected.origins["label"])
+        given = len(collected.origins.get("label", collected.classes))
         if codes.max() < given:
             texts = pl.Series(collected.classes).gather(codes)
             return self._own(texts, collected.layout.label, "label", codes)
@@ -131,7 +131,7 @@ class Aggregation:
         self, texts: pl.Series, columns: Sequence[str], part: str, codes: Codes | None = None
     ) -> Any:
         """The caller's own values, in their own type, for what we hold as text."""
-        if self._caller is None:
+        if self._caller is None or part not in self._collected.origins:
             return texts
         places = self._collected.origins[part]
         values = self._caller.values(columns, places if codes is None else places[codes])

@@ -154,6 +154,17 @@ def test_a_shuffled_file_gives_the_frames_result(tmp_path, method):
     assert np.mean(from_frame["label"].to_numpy() != truth) < 0.02
 
 
+def test_an_export_may_come_as_a_frame(tmp_path):
+    labels = aggregate(pd.read_json(exports.label_studio(tmp_path)), task="id")
+    assert labels["task"].tolist() == ["100", "101", "102", "103", "104"]
+    assert labels["label"].tolist() == list(TRUTH.values())
+
+
+def test_columns_may_be_named_by_numbers():
+    labels = aggregate(pd.DataFrame([["t", "w", "a"]]), task=0, worker=1, label=2)
+    assert labels["label"].tolist() == ["a"]
+
+
 def test_one_answer_is_enough():
     assert aggregate(pl.DataFrame(ROWS)[:1])["label"].to_list() == [1]
 

@@ -45,7 +45,8 @@ class Collected:
     notes: list[str]  # sentences for the user
     format: str
     layout: Layout
-    origins: dict[str, Places]  # for "task", "worker" and "label": by code, a place that holds it
+    # For "task", "worker" and "label": by code, a place in the user's table that holds it, if any.
+    origins: dict[str, Places]
 
 
 class _Sieve:
@@ -117,6 +118,7 @@ def collect(
         cells = pl.DataFrame({"label": label.names.gather(label.codes)})
         given_labels = Table(table.source, cells, sieve.rows(sieve.places))
         codes = match_labels(given_labels, "label", classes).to_numpy()
+    origins = {"task": task.origins, "worker": worker.origins, "label": label.origins}
     return Collected(
         Answers(task.codes, worker.codes, codes, len(task.names), len(worker.names), len(classes)),
         task.names,
@@ -128,7 +130,7 @@ def collect(
         notes,
         export.format,
         layout,
-        {"task": task.origins, "worker": worker.origins, "label": label.origins},
+        {} if export.rebuilt else origins,
     )
 
 

@@ -30,7 +30,10 @@ class Columns:
     def of(
         cls, task: str | Sequence[str] | None, worker: str | None, label: str | None
     ) -> "Columns":
-        return cls((task,) if isinstance(task, str) else tuple(task or ()), worker, label)
+        key = task if isinstance(task, list | tuple) else [] if task is None else [task]
+        # pandas allows numbers as column names.
+        worker, label = (None if name is None else str(name) for name in (worker, label))
+        return cls(tuple(map(str, key)), worker, label)
 
     def names(self) -> list[str]:
         return [name for name in (*self.task, self.worker, self.label) if name]

@@ -27,6 +27,7 @@ class Export:
     prefixes: Sequence[str] = ()  # of column names; users may leave them off
     rejected: pl.Series | None = None
     gold: Mapping[str, str] = field(default_factory=dict)  # by label column: its known answers
+    rebuilt: bool = False  # the cells are no longer where the user's table has them
 
 
 def plain_table(table: Table) -> Export:

@@ -30,6 +30,7 @@ def label_studio(table: Table) -> Export | None:
         workers=[WORKER],
         labels=labels,
         inputs=with_prefix(flat, "data."),
+        rebuilt=True,
         prefixes=("data.", "choices."),
         gold={name: gold for name in labels if (gold := flat.find(f"ground_truth.{name}"))},
     )

@@ -28,7 +28,7 @@ def mturk_results(table: Table) -> Export | None:
     worker, hit = table.find(WORKER), table.find(HIT)
     if not worker or not with_prefix(table, "Answer."):
         return None
-    if table.find(FORM):
+    if form := table.find(FORM):
         table = _with_form_fields(table)
     table, questions = _with_chosen_options(table)
     inputs = with_prefix(table, "Input.")
@@ -42,6 +42,7 @@ def mturk_results(table: Table) -> Export | None:
         inputs=inputs,
         prefixes=("Input.", "Answer."),
         rejected=_rejected(table),
+        rebuilt=bool(form),
     )
 
 
