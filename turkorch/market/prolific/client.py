@@ -76,6 +76,10 @@ class Charges(BaseModel):
     fees: Decimal = Field(Decimal(0), validation_alias=AliasPath("fees", "amount"))
     tax: Decimal = Field(Decimal(0), validation_alias=AliasPath("tax", "amount"))
 
+    @property
+    def total(self) -> Decimal:
+        return self.paid + self.fees + self.tax
+
 
 class StudyCost(BaseModel):
     rewards: Charges

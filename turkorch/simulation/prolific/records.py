@@ -1,5 +1,6 @@
 """What the stand-in remembers, and how Prolific's API shows each thing."""
 
+from collections import Counter
 from dataclasses import dataclass, field
 from datetime import UTC, datetime
 from typing import Any
@@ -48,10 +49,6 @@ class Submission:
     return_requests: int = 0
     bonus_payments: list[Cents] = field(default_factory=list)
 
-    @property
-    def takes_place(self) -> bool:
-        return self.status in ("ACTIVE", "AWAITING REVIEW", "APPROVED")
-
     def detail(self) -> Json:
         return self._common() | {
             "participant": self.participant,
@@ -85,13 +82,16 @@ class Study:
     status: str = "UNPUBLISHED"
     stopped: bool = False
     submissions: list[Submission] = field(default_factory=list)
+    by_status: Counter[str] = field(default_factory=Counter)
+    by_participant: Counter[str] = field(default_factory=Counter)
+    at_work: set[str] = field(default_factory=set)
 
     def count(self, *statuses: str) -> int:
-        return sum(submission.status in statuses for submission in self.submissions)
+        return sum(self.by_status[status] for status in statuses)
 
     @property
     def taken(self) -> int:
-        return sum(submission.takes_place for submission in self.submissions)
+        return self.count("ACTIVE", "AWAITING REVIEW", "APPROVED")
 
     @property
     def free(self) -> int:

@@ -79,7 +79,7 @@ class StandIn:
         self.submissions: dict[str, Submission] = {}
         self.batches: dict[str, BonusBatch] = {}
         self._bonuses_due: list[tuple[float, BonusBatch]] = []
-        self._unsettled: list[Submission] = []
+        self.unsettled: list[Submission] = []
         self._ids = 0
         self.journal: Path | None = None
         if journal and journal.exists():
@@ -92,14 +92,14 @@ class StandIn:
     def tick(self, moment: float | None = None) -> None:
         """Apply what time alone does: time-outs, automatic approval, bonuses on their way."""
         self.now = max(self.now, self.clock.now() if moment is None else moment)
-        for submission in self._unsettled:
+        for submission in self.unsettled:
             minutes = self.studies[submission.study_id].terms.maximum_allowed_time
             if submission.status == "ACTIVE" and self.now > submission.started_at + 60 * minutes:
                 self._set_status(submission, "TIMED-OUT")
             waited = self.now - (submission.completed_at or self.now)
             if submission.status == "AWAITING REVIEW" and waited > AUTO_APPROVAL_SECONDS:
                 self._set_status(submission, "APPROVED")
-        self._unsettled = [s for s in self._unsettled if s.status in ("ACTIVE", "AWAITING REVIEW")]
+        self.unsettled = [s for s in self.unsettled if s.status in ("ACTIVE", "AWAITING REVIEW")]
         while self._bonuses_due and self._bonuses_due[0][0] <= self.now:
             for submission, amount in self._bonuses_due.pop(0)[1].amounts:
                 submission.bonus_payments.append(amount)
@@ -128,8 +128,8 @@ class StandIn:
             return False
         if 0 <= config.get("max_concurrent_submissions", -1) <= study.count("ACTIVE"):
             return False
-        own = [s.status for s in study.submissions if s.participant == participant]
-        if "ACTIVE" in own or 0 <= config.get("max_submissions_per_participant", 1) <= len(own):
+        most = config.get("max_submissions_per_participant", 1)
+        if participant in study.at_work or 0 <= most <= study.by_participant[participant]:
             return False
         return all(
             any(participant in self.groups[group].members for group in rule["selected_values"])
@@ -214,7 +214,10 @@ class StandIn:
         submission = Submission(self._new_id(), study_id, participant, self.now)
         self.submissions[submission.id] = submission
         study.submissions.append(submission)
-        self._unsettled.append(submission)
+        study.by_status[submission.status] += 1
+        study.by_participant[participant] += 1
+        study.at_work.add(participant)
+        self.unsettled.append(submission)
         return submission
 
     @_change
@@ -280,8 +283,12 @@ class StandIn:
         self._set_status(submission, "APPROVED" if approved else "AWAITING REVIEW")
 
     def _set_status(self, submission: Submission, status: str) -> None:
+        study = self.studies[submission.study_id]
+        if submission.status == "ACTIVE":
+            study.at_work.remove(submission.participant)
+        study.by_status.update({submission.status: -1, status: 1})
         submission.status = status
-        self._review(self.studies[submission.study_id])
+        self._review(study)
 
     def _review(self, study: Study) -> None:
         if study.stopped or not (study.free or study.count("ACTIVE")):

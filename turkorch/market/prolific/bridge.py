@@ -1,0 +1,186 @@
+"""Keeping Prolific in step with the market: places, audiences and payments."""
+
+import threading
+from collections.abc import Callable, Iterator
+from concurrent.futures import Future, ThreadPoolExecutor, wait
+from contextlib import contextmanager
+
+from turkorch.market.market import Market
+from turkorch.market.prolific.account import TOKEN_VARIABLE, Account
+from turkorch.market.prolific.attendance import AWAITING
+from turkorch.market.prolific.client import ProlificError, Refused
+from turkorch.market.prolific.listing import Listing
+from turkorch.market.prolific.payments import BONUS_SECONDS, Payments
+from turkorch.market.prolific.recruiter import Recruiter
+from turkorch.market.prolific.studies import CannotRecruit, Recruitment
+from turkorch.money import Cents
+
+PARTICIPANT_WAIT_SECONDS = 5
+SETTLE_SECONDS = 20  # under the time for which a requester waits for a reply
+SETTLE_PAUSE_SECONDS = 0.25
+PASSING_TROUBLE_SECONDS = 60
+
+
+class Bridge:
+    def __init__(
+        self,
+        market: Market,
+        account: Account,
+        listing: Listing,
+        budget: Cents,
+        say: Callable[[str], None],
+    ) -> None:
+        self.market, self.account, self.listing, self._say = market, account, listing, say
+        self.recruiter = Recruiter(market, account, listing, budget, self._warn)
+        self._payments = Payments(market, account.api)
+        # All changes to studies are made on this one thread, so a long run of payments delays none.
+        self._adjusting = ThreadPoolExecutor(1, "prolific")
+        self._queued: dict[Recruitment, Future[None]] = {}
+        self._syncing = threading.RLock()
+        self._troubles: dict[object, tuple[float, ProlificError]] = {}
+        self._failure: Exception | None = None
+        self._said: set[str] = set()
+
+    def sync(self) -> None:
+        """One pass. What fails is left for the next."""
+        with self._syncing:
+            due = self._adjusting.submit(self.recruiter.due).result()
+            for future in [self._adjust(study) for study in due]:
+                future.result()
+            for study in due:
+                self._pay(study)
+            for bonus in self._payments.open_bonuses():
+                with self._attempt(bonus.id):
+                    self._payments.advance(bonus)
+            for doubt in self._payments.doubts(BONUS_SECONDS):
+                self._warn(doubt)
+
+    def catch_up(self, study: Recruitment) -> None:
+        """Bring one study up to date while a participant waits, but not for long."""
+        wait([self._adjust(study)], PARTICIPANT_WAIT_SECONDS)
+
+    def settle(self) -> None:
+        """Pause every study, and give the last payments a moment to go through."""
+        self.recruiter.recruiting = False
+        clock = self.market.clock
+        deadline, pause = clock.now() + SETTLE_SECONDS, SETTLE_PAUSE_SECONDS
+        self.sync()
+        while any(self._unfinished()) and not self._failure and clock.now() < deadline:
+            clock.sleep(pause)
+            pause = min(2, pause * 1.5)
+            self.sync()
+
+    def release(self) -> None:
+        """Stop the studies, so that Prolific holds no more of the workspace's money."""
+        self.recruiter.recruiting = False
+        for study in self.recruiter.studies:
+            for _ in range(3):
+                self._adjusting.submit(self._stop, study).result()
+                if (study, "stop") not in self._troubles:
+                    break
+
+    def check(self) -> None:
+        """Raise what only the user can put right, once no more answers can come meanwhile."""
+        if self._failure:
+            raise self._failure
+        for _, trouble in list(self._troubles.values()):
+            if isinstance(trouble, CannotRecruit):
+                if not any(study.busy for study in self.recruiter.studies):
+                    raise trouble
+                self._warn(str(trouble))
+
+    @contextmanager
+    def running(self, interval: float | None) -> Iterator[None]:
+        """Sync at this interval, if any. Afterwards nobody is sent to the site, which may stop."""
+        done = threading.Event()
+        thread = threading.Thread(target=self._repeat, args=(done, interval), daemon=True)
+        thread.start()
+        with self._adjusting:
+            try:
+                yield
+            finally:
+                self.recruiter.recruiting = False
+                done.set()
+                thread.join()
+                self.settle()
+                for note in (*self._unfinished(), *self._empty_submissions()):
+                    self._warn(note)
+
+    def _repeat(self, done: threading.Event, interval: float | None) -> None:
+        try:
+            while not done.wait(interval):
+                self.sync()
+        except Exception as failure:  # such as a full disk; `check` hands it to the campaign
+            self._failure = failure
+
+    def _adjust(self, study: Recruitment) -> Future[None]:
+        """An adjustment that has yet to start serves everyone who asks for one."""
+
+        def adjust() -> None:
+            with self._attempt(study):
+                self.recruiter.adjust(study)
+
+        future = self._queued.get(study)
+        if future is None or future.running() or future.done():
+            future = self._queued[study] = self._adjusting.submit(adjust)
+        return future
+
+    def _stop(self, study: Recruitment) -> None:
+        with self._attempt((study, "stop")):
+            study.read()
+            study.stop()
+            study.delete_drafts()
+
+    def _pay(self, study: Recruitment) -> None:
+        if attendance := study.attendance:
+            with self._attempt((study, "pay")):
+                for work in attendance.read_unsettled():
+                    with self._attempt(work.id, Refused):
+                        self._payments.review(study.row, attendance, work)
+                if study not in self._troubles:  # or it may not show a request that was made
+                    self._payments.ask_for_returns(attendance)
+
+    @contextmanager
+    def _attempt(
+        self, subject: object, kind: type[ProlificError] = ProlificError
+    ) -> Iterator[None]:
+        """Trouble with one thing holds up nothing else, and is told only if it lasts."""
+        try:
+            yield
+        except kind as trouble:
+            now = self.market.clock.now()
+            since = self._troubles.get(subject, (now,))[0]
+            self._troubles[subject] = (since, trouble)
+            if isinstance(trouble, Refused) and trouble.status == 401:
+                self._failure = ProlificError(f"{TOKEN_VARIABLE}: {trouble}")
+            elif now >= since + PASSING_TROUBLE_SECONDS:
+                self._warn(f"{trouble} Still trying.")
+        else:
+            self._troubles.pop(subject, None)
+
+    def _unfinished(self) -> Iterator[str]:
+        for study in self.recruiter.studies:
+            if study.active:
+                yield (
+                    f"Study {study.row.remote_id} may still be recruiting while this site is down. "
+                    "Pause it on Prolific's site, or run again."
+                )
+        unsent = sum(bonus.sent_at is None for bonus in self._payments.open_bonuses())
+        if waiting := self._payments.unpaid() + unsent:
+            yield f"Prolific has yet to accept {waiting:,} of the payments. Run again to send them."
+        yield from self._payments.doubts(0)
+
+    def _empty_submissions(self) -> Iterator[str]:
+        for study in self.recruiter.studies:
+            empty = study.attendance.empty if study.attendance else []
+            if awaiting := sorted(each.id for each in empty if each.status == AWAITING):
+                yield (
+                    f"These submissions to study {study.row.remote_id} hold no answers, and their "
+                    f"owners are asked to return them: {', '.join(awaiting)}. Prolific pays any "
+                    "that still await review after 21 days, so look at them on its site by then."
+                )
+
+    def _warn(self, text: str) -> None:
+        if text not in self._said:
+            self._said.add(text)
+            self._say(text)

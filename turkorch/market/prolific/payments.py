@@ -1,0 +1,150 @@
+"""Paying on Prolific what the market has approved: rewards and bonuses, each at most once."""
+
+from collections.abc import Iterator
+from contextlib import suppress
+
+import sqlalchemy as sa
+
+from turkorch.market import schema
+from turkorch.market.books import Row
+from turkorch.market.market import Market
+from turkorch.market.prolific.attendance import (
+    ANSWERED,
+    AWAITING,
+    LEFT,
+    LIVE,
+    PAID,
+    VACATED,
+    WORK,
+    Attendance,
+)
+from turkorch.market.prolific.client import NotSent, ProlificClient, Refused
+from turkorch.market.prolific.listing import CLOSED_FOR_THEM
+from turkorch.market.prolific.tables import bonuses, submissions
+from turkorch.money import format_amount
+
+# Someone who has answered is redirected to Prolific at once. After this long, they left first.
+REDIRECT_SECONDS = 15
+BONUS_SECONDS = 30 * 60  # Prolific says that a bonus shows within minutes
+
+_NEW_BONUSES = (
+    sa.select(schema.bonuses.c["id", "amount"], submissions.c.id.label("submission_id"))
+    .join(submissions, submissions.c.assignment_id == schema.bonuses.c.assignment_id)
+    .where(schema.bonuses.c.id.not_in(sa.select(bonuses.c.id)))
+)
+_OPEN_BONUSES = (
+    sa.select(bonuses, submissions.c["study_id", "participant", "outcome"])
+    .join(submissions, submissions.c.id == bonuses.c.submission_id)
+    .where(~bonuses.c.confirmed)
+)
+_UNPAID = WORK.where(submissions.c.outcome.is_(None), schema.assignments.c.status == "Approved")
+
+
+class Payments:
+    """For one thread at a time."""
+
+    def __init__(self, market: Market, api: ProlificClient) -> None:
+        self._market, self._api = market, api
+        self._asked_to_return: set[str] = set()
+
+    def review(self, study: Row, attendance: Attendance, work: Row) -> None:
+        """Take one unsettled submission as far as it can go."""
+        status = attendance.status(work.id)
+        if work.status not in ANSWERED:
+            if status in VACATED and work.status != "Accepted":
+                self._settle(work, "unpaid")
+        elif status in LIVE:
+            if self._market.clock.now() >= work.submitted_at + REDIRECT_SECONDS:
+                with suppress(Refused):  # then it times out, and is paid as such
+                    code = CLOSED_FOR_THEM + study.code
+                    self._api.move_submission(work.id, "COMPLETE", completion_code=code)
+        elif work.status == "Approved":
+            self._approve(study, work, status)
+
+    def ask_for_returns(self, attendance: Attendance) -> None:
+        """Left alone, a submission is paid after 21 days, with answers or without."""
+        for each in attendance.empty:
+            asked = each.return_requested or each.id in self._asked_to_return
+            if each.status == AWAITING and not asked:
+                try:
+                    self._api.request_return(each.id, "We received no answers for this submission")
+                except Refused:  # the call is experimental
+                    self._asked_to_return.add(each.id)
+
+    def open_bonuses(self) -> list[Row]:
+        """Equal bonuses on one submission go one by one, so that each can be recognised."""
+        with self._market.reading() as books:
+            new = books.all(_NEW_BONUSES)
+        if new:
+            with self._market.writing() as books:
+                books.connection.execute(
+                    bonuses.insert().values(confirmed=False), [row._asdict() for row in new]
+                )
+        with self._market.reading() as books:
+            sent_last = sorted(books.all(_OPEN_BONUSES), key=lambda row: row.sent_at is not None)
+        return list({(row.submission_id, row.amount): row for row in sent_last}.values())
+
+    def advance(self, bonus: Row) -> None:
+        """Send a bonus, or look whether one that was sent has arrived. It is never sent again."""
+        if bonus.outcome is None:
+            return
+        listed = self._api.submission(bonus.submission_id).bonus_payments or []
+        equal = sum(amount == bonus.amount for amount in listed)
+        if bonus.sent_at is not None:
+            if equal > bonus.equal_before:
+                self._record(bonus, confirmed=True)
+            return
+        batch = self._api.set_up_bonus(bonus.study_id, bonus.submission_id, bonus.amount)
+        self._record(bonus, sent_at=self._market.clock.now(), equal_before=equal)
+        try:
+            self._api.pay_bonus(batch)
+        except (Refused, NotSent):
+            self._record(bonus, sent_at=None)
+            raise
+
+    def unpaid(self) -> int:
+        with self._market.reading() as books:
+            return len(books.all(_UNPAID))
+
+    def doubts(self, older_than: float) -> Iterator[str]:
+        for bonus in self.open_bonuses():
+            if bonus.sent_at is not None and self._market.clock.now() >= bonus.sent_at + older_than:
+                yield (
+                    f"Prolific does not show the bonus of {format_amount(bonus.amount)} for "
+                    f"participant {bonus.participant} (study {bonus.study_id}, submission "
+                    f"{bonus.submission_id}) yet. It will not be sent again, since that could pay "
+                    "twice. If it is still missing half an hour after it was sent, pay it on "
+                    "Prolific's site."
+                )
+
+    def _approve(self, study: Row, work: Row, status: str | None) -> None:
+        if status in PAID:
+            self._settle(work, "approved")
+        elif status in (AWAITING, *LEFT):
+            try:
+                self._api.move_submission(work.id, "APPROVE")
+            except Refused as refusal:
+                if refusal.status == 401 or self._api.submission(work.id).status not in LEFT:
+                    raise
+                self._pay_as_bonus(study, work)
+            else:
+                self._settle(work, "approved")
+        elif status in VACATED:  # the account's owner turned it down by hand
+            self._settle(work, "unpaid")
+
+    def _pay_as_bonus(self, study: Row, work: Row) -> None:
+        """We use their answers, so they are paid, though the submission cannot be approved."""
+        with self._market.writing() as books:
+            self._settle(work, "bonus")
+            books.insert(
+                bonuses, work.id, submission_id=work.id, amount=study.reward, confirmed=False
+            )
+
+    def _settle(self, work: Row, outcome: str) -> None:
+        same = submissions.c.assignment_id == work.assignment_id  # unless they took another since
+        with self._market.writing() as books:
+            books.connection.execute(submissions.update().where(same).values(outcome=outcome))
+
+    def _record(self, bonus: Row, **changes: object) -> None:
+        with self._market.writing() as books:
+            books.update(bonuses, bonus.id, **changes)

@@ -1,0 +1,36 @@
+"""The market's extension, answered from Prolific's accounts."""
+
+from turkorch.market.prolific.bridge import Bridge
+from turkorch.market.treasury import Balance, Quote, Spend, Treasury
+from turkorch.money import Cents
+
+
+class ProlificTreasury(Treasury):
+    """The market serves one campaign, so a prefix stands for all of its HITs."""
+
+    def __init__(self, bridge: Bridge) -> None:
+        super().__init__(bridge.market)
+        self._bridge, self._recruiter, self._account = bridge, bridge.recruiter, bridge.account
+
+    def quote_reward(self, reward: Cents) -> Quote:
+        return Quote(self._recruiter.prices.place(reward), self._account.currency)
+
+    def quote_bonus(self, bonus: Cents) -> Quote:
+        return Quote(self._recruiter.prices.bonus(bonus), self._account.currency)
+
+    def balance(self) -> Balance:
+        balance = self._account.api.balance(self._account.workspace)
+        return Balance(max(0, int(balance.available)), 0, balance.currency)
+
+    def spend(self, prefix: str) -> Spend:
+        """While it recruits, this leaves room for submissions that may be paid without answers."""
+        self._bridge.sync()
+        recruiter = self._recruiter
+        return recruiter.costs.spend(recruiter.studies, recruiter.recruiting, ask=True)
+
+    def set_recruiting(self, prefix: str, recruiting: bool) -> None:
+        """The HITs themselves stay open, for those who have reserved a place already."""
+        if recruiting:
+            self._recruiter.recruiting = True
+        else:
+            self._bridge.settle()
