@@ -147,7 +147,8 @@ class Market(AbstractContextManager["Market"]):
                     yield books
                     books.save_account()
             else:
-                with self.engine.connect() as connection:
+                # Ends in a commit, since a rollback makes psycopg drop its prepared statements.
+                with self.engine.begin() as connection:
                     yield Books(connection, self.clock, writable)
 
 

@@ -37,7 +37,7 @@ class Exam:
 
 
 def requestable(books: Books, worker_id: str) -> list[Requestable]:
-    """The qualifications that this worker lacks for open work that they can see, and may ask for."""
+    """The qualifications that this worker lacks for the work on offer, and may ask for."""
     standing = Standing(books, worker_id)
     lacking = {
         requirement["QualificationTypeId"]
