@@ -36,6 +36,15 @@ class Proof:
     allowed_errors: int | None  # None if even a flawless sample of this size proves too little
     aim: float | None  # labels that err at this rate pass four such audits in five
     smallest_size: int  # that proves the target, if it finds no error
+    is_census: bool
+
+    def chance(self, error: float) -> float:
+        """Of "proven", for labels that err at this rate."""
+        if self.allowed_errors is None:
+            return 0.0
+        if self.is_census:
+            return float(round(error * self.size) <= self.allowed_errors)
+        return float(bdtr(self.allowed_errors, self.size, error))
 
 
 def risk_of_look(look: int) -> float:
@@ -103,7 +112,7 @@ def proof_needed(n_tasks: int, target: float, size: int | None = None, look: int
     aim = None if allowed is None else float(betaincinv(allowed + 1, size - allowed, 1 - POWER))
     if allowed is not None and size == n_tasks:
         aim = allowed / n_tasks  # nothing is left to chance
-    return Proof(size, allowed, aim, _smallest_size(n_tasks, target, look))
+    return Proof(size, allowed, aim, _smallest_size(n_tasks, target, look), size == n_tasks)
 
 
 def _smallest_size(n_tasks: int, target: float, look: int) -> int:
