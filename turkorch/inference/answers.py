@@ -40,6 +40,10 @@ class Answers:
     def per_worker(self) -> NDArray[np.intp]:
         return np.bincount(self.worker, minlength=self.n_workers)
 
+    def overlap(self, gold: Codes) -> bool:
+        """Whether any answer can be checked, against another or against gold."""
+        return len(self) > self.n_tasks or bool((self.per_task() + (gold != UNKNOWN) > 1).any())
+
 
 def first_answers(task: Codes, worker: Codes) -> Mask:
     """Marks each worker's first answer to each task. A repeat is no second vote."""

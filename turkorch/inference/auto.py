@@ -2,10 +2,11 @@
 
 import numpy as np
 
-from turkorch.inference.answers import UNKNOWN, Answers, Codes, Floats, no_gold, tally
+from turkorch.inference.answers import Answers, Codes, Floats, no_gold, tally
 from turkorch.inference.confidence import discount, gold_power, tempered
 from turkorch.inference.difficulty import error_correlation, fit_difficulty, errors_are_uneven
 from turkorch.inference.result import Inference
+from turkorch.inference.rings import find_rings, merge_rings
 from turkorch.inference.spectral import spectral_start
 from turkorch.inference.worker_model import WorkerFit, fit_workers, needs_care
 
@@ -20,15 +21,17 @@ UNCHECKED = (
 
 def auto(answers: Answers, gold: Codes | None = None) -> Inference:
     gold = no_gold(answers) if gold is None else gold
-    votes = tally(answers)
     if answers.n_classes < 2:
-        return Inference.from_scores(votes, answers, gold)
-    if (answers.per_task() + (gold != UNKNOWN)).max(initial=0) < 2:
-        scores = ASSUMED_SKILL * votes + (1 - ASSUMED_SKILL) / answers.n_classes
+        return Inference.from_scores(tally(answers), answers, gold)
+    if not answers.overlap(gold):
+        scores = ASSUMED_SKILL * tally(answers) + (1 - ASSUMED_SKILL) / answers.n_classes
         return Inference.from_scores(scores, answers, gold, notes=(UNCHECKED,))
+    rings = find_rings(answers, gold)
+    answers = merge_rings(answers, rings)
+    votes = tally(answers)
     rival = spectral_start(answers, gold) if needs_care(answers) else None
     scores, notes = _calibrated(fit_workers(answers, gold, votes, rival=rival), votes)
-    return Inference.from_scores(scores, answers, gold, notes=notes)
+    return Inference.from_scores(scores, answers, gold, rings=rings, notes=notes)
 
 
 def _calibrated(fit: WorkerFit, votes: Floats) -> tuple[Floats, tuple[str, ...]]:

@@ -14,7 +14,7 @@ from turkorch.inference.result import normalized
 
 SKILL_PRIOR = 4  # answers' worth of the crowd's accuracy in each worker's
 LEANING_PRIOR = 8  # of each answer, before a worker is seen to favour it
-WEAKEST, STRONGEST = 2, 1000  # answers' worth of prior in a row of a confusion matrix
+WEAKEST, STRONGEST = 2, 100_000  # answers' worth of prior in a row of a confusion matrix
 SETTLED = 1e-3  # the mean change in a task's probabilities at which a fit stops
 
 
@@ -124,7 +124,11 @@ def by_state(counts: Floats) -> Floats:
 
 def crowd_confusion(pooled: Floats) -> Floats:
     """From the crowd's counts by answer and state. A class not yet seen is taken to be easy."""
-    return by_state(pooled + hits(*pooled.shape) + 1 / len(pooled))
+    right = hits(*pooled.shape)
+    accuracy = by_state(pooled + right + 1 / len(pooled)) * right
+    # With many classes most cells are nearly empty, and one answer must not make a confusion.
+    errors = (pooled + max(1, len(pooled) / 10)) * (1 - right)
+    return accuracy + (1 - state_totals(accuracy)) * by_state(errors)
 
 
 def even_confusion(accuracy: Floats, n_classes: int) -> Floats:

@@ -24,9 +24,11 @@ def dawid_skene(answers: Answers, gold: Codes | None = None) -> Inference:
             f"{answers.n_workers:,} workers and {answers.n_classes:,} classes are too many for "
             f"dawid-skene: workers × classes² may be {MAX_CELLS:,} at most. Use the method auto."
         )
-    given = Incidence(answers, no_gold(answers) if gold is None else gold)
+    gold = no_gold(answers) if gold is None else gold
+    given = Incidence(answers, gold)
     posterior = given.pin(normalized(tally(answers)))
-    for _ in range(ITERATIONS):
+    # Where no answer can be checked, EM would follow the smoothing and nothing else.
+    for _ in range(ITERATIONS if answers.overlap(gold) else 0):
         before, counts = posterior, given.count(posterior)
         confusion = by_state(counts + SMOOTHING * crowd_confusion(counts.sum(axis=0)))
         posterior = given.pin(posterior_of(given.total(np.log(confusion)), given.prior(before)))

@@ -15,7 +15,7 @@ from turkorch.inference.confusions import (
     state_totals,
 )
 
-HABIT = 15.5  # more answers than this, all alike, are taken for a habit
+HABIT = 15.5  # more answers than this, all alike and some disputed, are taken for a habit
 MARGIN = 0.3  # × √answers: the log-likelihood by which a rival start must win
 CROWD_WORTH = 3  # gold tasks of a class that it takes to outvote the whole crowd
 
@@ -27,15 +27,15 @@ def even_start(given: Incidence, start: Floats, iterations: int) -> Floats:
     slowly. Workers who always give one answer have no say, or they would seem the best.
     """
     posterior = given.pin(start.copy())
+    counts = given.count(posterior)
+    n, kinds = np.einsum("wlk->w", counts), np.count_nonzero(counts.sum(axis=2), axis=1)
+    habitual = (kinds == 1) & (n > HABIT) & (np.einsum("wkk->w", counts) < n - 0.1)
     for _ in range(iterations):
-        before, counts = posterior, given.count(posterior)
-        by_answer = np.einsum("wlk->wl", counts)
-        right, n = np.einsum("wkk->w", counts), by_answer.sum(axis=1)
+        before, right = posterior, np.einsum("wkk->w", given.count(posterior))
         mean = (right.sum() + 1) / (n.sum() + 1.5)
-        evidence = np.log(
-            even_confusion((right + SKILL_PRIOR * mean) / (n + SKILL_PRIOR), given.n_classes)
-        )
-        evidence[(np.count_nonzero(by_answer, axis=1) == 1) & (n > HABIT)] = 0
+        accuracy = (right + SKILL_PRIOR * mean) / (n + SKILL_PRIOR)
+        evidence = np.log(even_confusion(accuracy, given.n_classes))
+        evidence[habitual] = 0
         posterior = given.pin(posterior_of(given.total(evidence), given.prior(before)))
         if given.settled(before, posterior, 3 * SETTLED):
             break

@@ -79,9 +79,10 @@ def needs_care(answers: Answers) -> bool:
     if answers.n_classes < 2 or size > MAX_MESSAGES or _cells(answers) > MAX_CELLS:
         return False
     per_worker, per_task = answers.per_worker(), answers.per_task()
+    enough = PLENTY_A_WORKER if len(answers) < 10 * PLENTY else PLENTY_A_WORKER / 3
     return bool(
-        len(answers) < PLENTY
-        or per_worker[per_worker < PLENTY_A_WORKER].sum() > len(answers) / 2
+        len(answers) < max(PLENTY, PLENTY_A_WORKER * answers.n_classes**2)
+        or per_worker[per_worker < enough].sum() > len(answers) / 2
         or np.count_nonzero(per_task >= PLENTY_A_TASK) < np.count_nonzero(per_task) / 2
     )
 
