@@ -7,7 +7,7 @@ import pytest
 from playwright.sync_api import expect, sync_playwright
 
 PHONE = {"width": 375, "height": 720}
-PATIENCE_MS = 60_000
+PATIENCE_MS = 15_000
 
 expect.set_options(timeout=PATIENCE_MS)
 
@@ -47,3 +47,11 @@ def answer_page(page, choose):
         section.get_by_label(choose(section), exact=True).check()
     with page.expect_navigation():
         press(frame, "Submit")
+
+
+def wait_until(page, condition):
+    for _ in range(PATIENCE_MS // 50):
+        if condition():
+            return
+        page.wait_for_timeout(50)
+    pytest.fail("The page never reached the expected state")

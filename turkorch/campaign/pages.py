@@ -2,11 +2,9 @@
 
 import re
 import traceback
-from collections import defaultdict
 from collections.abc import Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass
-from html.parser import HTMLParser
 from pathlib import Path
 
 import jinja2
@@ -14,6 +12,7 @@ from markupsafe import Markup, escape
 
 from turkorch.errors import InputError
 from turkorch.mturk.documents import NOT_IN_XML
+from turkorch.mturk.forms import Form
 
 COMMENT_FIELD = "comment"
 
@@ -98,10 +97,9 @@ class PageRenderer:
         fields = {task.field for task in tasks}
         if self._form_checked and fields <= set(_FIELD_NAMES.findall(page)):
             return
-        form = _Form()
-        form.feed(page)
+        form = Form(page)
         values = {str(index) for index in range(self.n_classes)}
-        if any(form.radios[field] != values for field in fields):
+        if any(form.radios.get(field) != values for field in fields):
             problem = (
                 "each task needs, inside a <form>, a radio group named {{ task.field }} with the "
                 f"values 0 to {len(values) - 1}, as {{{{ radios(task) }}}} writes it"
@@ -115,24 +113,3 @@ class PageRenderer:
             f"{self._own_template}: {problem}. To change only a part of the page, begin with "
             f'{{% extends "{_STANDARD}" %}} and replace a block.'
         )
-
-
-class _Form(HTMLParser):
-    """The inputs that a page's form would submit."""
-
-    def __init__(self) -> None:
-        super().__init__()
-        self.names: set[str | None] = set()
-        self.radios: dict[str | None, set[str | None]] = defaultdict(set)
-        self._inside = False
-
-    def handle_starttag(self, tag: str, attrs: list[tuple[str, str | None]]) -> None:
-        self._inside |= tag == "form"
-        if tag == "input" and self._inside:
-            given = dict(attrs)
-            self.names.add(given.get("name"))
-            if given.get("type") == "radio":
-                self.radios[given.get("name")].add(given.get("value"))
-
-    def handle_endtag(self, tag: str) -> None:
-        self._inside &= tag != "form"

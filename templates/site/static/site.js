@@ -22,7 +22,9 @@ if (frame) {
   };
   const greet = () => {
     frame.contentWindow.postMessage({restore: JSON.parse(stored(draft)) ?? []}, "*");
-    frame.focus();
+    // So that the keys work at once. Focus given before the frame's page loaded is lost.
+    frame.blur();
+    frame.contentWindow.focus();
   };
   addEventListener("message", async ({source, data}) => {
     if (source !== frame.contentWindow) return;

@@ -1,0 +1,4 @@
+from tests.support.browser import browser
+from tests.support.site import site
+
+__all__ = ["browser", "site"]
