@@ -18,7 +18,15 @@ class Venue:
     hosted: bool = False  # the market stops when this process does
     lag_seconds: float = 0  # how far its reads may trail its writes
     inexact_quotes: bool = False  # quotes are upper bounds, and the reported spend is the truth
+    check: Callable[[], None] = lambda: None  # raises if the marketplace cannot go on
+    release: Callable[[], None] = lambda: None  # frees money held for work that is not needed
+    crowd_size: int | None = None
     pool_requirements: Sequence[Sequence[Requirement]] | None = None  # in place of the settings'
+
+    @property
+    def doubt_seconds(self) -> float:
+        """How long a new HIT must be absent before that proves anything."""
+        return 3 * self.lag_seconds
 
     @property
     def requester(self) -> Requester:

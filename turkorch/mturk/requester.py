@@ -106,8 +106,9 @@ class Requester:
             return _assignment(reply["Assignment"]).status
         return "approved"
 
-    def bonuses(self, assignment_id: str) -> list[Bonus]:
-        listed = self._list("ListBonusPayments", "BonusPayments", AssignmentId=assignment_id)
+    def bonuses(self, **of: str) -> list[Bonus]:
+        """Those of one `HITId` or one `AssignmentId`."""
+        listed = self._list("ListBonusPayments", "BonusPayments", **of)
         return [
             Bonus(paid["WorkerId"], parse_amount(paid["BonusAmount"]), paid.get("Reason", ""))
             for paid in listed
@@ -124,7 +125,9 @@ class Requester:
                 UniqueRequestToken=token,
             )
         except Refused as refusal:
-            if "idempotency" not in refusal.message and bonus not in self.bonuses(assignment_id):
+            if "idempotency" not in refusal.message and bonus not in self.bonuses(
+                AssignmentId=assignment_id
+            ):
                 raise
 
     def qualification(self, name: str) -> str:

@@ -18,12 +18,12 @@ from botocore.httpsession import URLLib3Session
 
 from turkorch.clock import Clock
 from turkorch.errors import InputError, TurkorchError
+from turkorch.mturk.concurrency import CONCURRENCY
 
 AWS_ENDPOINTS = {
     "mturk": "https://mturk-requester.us-east-1.amazonaws.com",
     "sandbox": "https://mturk-requester-sandbox.us-east-1.amazonaws.com",
 }
-CONCURRENCY = 16
 PAGE_SIZE = 100
 
 _REGION = "us-east-1"
@@ -54,6 +54,10 @@ class Refused(TurkorchError):
     @property
     def missing(self) -> bool:
         return self.code.endswith("doesnotexist")
+
+    @property
+    def out_of_funds(self) -> bool:
+        return self.code == "insufficientfunds" or "insufficient funds" in self.message
 
 
 class _Pace:

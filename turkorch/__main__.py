@@ -1,0 +1,3 @@
+from turkorch.cli import main
+
+main()

@@ -1,0 +1,81 @@
+"""`pause`, `cancel` and `pay`: the wish goes into the ledger, and whoever holds the lock acts."""
+
+import time
+from collections.abc import Callable
+
+from turkorch.campaign.exchange import Exchange, Halt
+from turkorch.campaign.exporting import export_labels
+from turkorch.campaign.folder import Busy, Folder
+from turkorch.campaign.marketplaces import Say, open_session
+from turkorch.campaign.paying import promise_payment, send_bonuses
+from turkorch.campaign.posting import find_unconfirmed, post_payments
+from turkorch.campaign.results import infer_results
+from turkorch.campaign.session import Session
+from turkorch.campaign.settings import Settings
+from turkorch.errors import InputError
+from turkorch.money import Cents
+
+WAIT_SECONDS = 60  # for a running loop to do as asked
+MAX_REASON = 1000
+
+
+def halt(folder: Folder, settings: Settings, reason: Halt, say: Say) -> None:
+    _wait_until(lambda: folder.started or not folder.running)
+    with folder.ledger() as ledger:
+
+        def stopped() -> str | None:
+            return (ledger.fact("stop") or {}).get("reason")
+
+        with ledger.transaction():
+            if ledger.fact("request") == "cancelled":
+                reason = "cancelled"
+            elif stopped() not in (None, "paused"):
+                say("The campaign has already stopped, and nothing is open.")
+                return
+            ledger.note(request=reason)
+        _wait_until(lambda: stopped() == reason or not folder.running)
+        try:
+            with folder.locked(), open_session(folder, settings, ledger, say) as session:
+                exchange = Exchange(session)
+                # The second step closes the HITs that the first one expired.
+                if not exchange.halt(reason):
+                    exchange.halt(reason)
+                export_labels(folder, ledger, infer_results(folder, settings, ledger), say)
+        except Busy:
+            if stopped() != reason:
+                say("The running loop has been asked, and has not finished doing it yet.")
+
+
+def pay(
+    folder: Folder,
+    settings: Settings,
+    worker: str,
+    amount: Cents,
+    reason: str,
+    say: Say,
+) -> None:
+    if not amount or not 0 < len(reason) <= MAX_REASON or not reason.isprintable():
+        raise InputError(
+            f"Give an amount above zero, and a reason of up to {MAX_REASON} characters."
+        )
+    if settings.marketplace.kind == "prolific" and folder.running:
+        raise Busy("On Prolific, pause the campaign before you pay someone.")
+    with folder.ledger() as ledger, open_session(folder, settings, ledger, say) as session:
+        say(promise_payment(session, settings.worker_id(worker), amount, reason))
+        try:
+            with folder.locked():
+                _send_payments(session)
+        except Busy:
+            say("The running loop sends it.")
+
+
+def _send_payments(session: Session) -> None:
+    find_unconfirmed(session)
+    send_bonuses(session)
+    post_payments(session)
+
+
+def _wait_until(condition: Callable[[], bool]) -> None:
+    deadline = time.monotonic() + WAIT_SECONDS
+    while not condition() and time.monotonic() < deadline:
+        time.sleep(0.1)
