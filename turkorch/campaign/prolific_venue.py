@@ -5,9 +5,11 @@ from collections.abc import Callable, Iterator, Sequence
 from contextlib import closing, contextmanager
 from dataclasses import dataclass, replace
 from decimal import Decimal
+from functools import partial
 from pathlib import Path
 
 from turkorch.campaign import prolific_checks as checks
+from turkorch.campaign.folder import Folder
 from turkorch.campaign.settings import Settings
 from turkorch.campaign.venue import Venue
 from turkorch.clock import Clock, VirtualClock
@@ -70,14 +72,16 @@ def open_prolific(directory: Path, settings: Settings, say: Say) -> Iterator[Ven
     filters = [wanted.filters + wanted.pool_filters.get(p.name, []) for p in settings.worker_pools]
     with (
         _account(settings, service) as account,
+        Folder(directory / MARKET_FOLDER).locked(),  # two bridges could both send one bonus
         _market(directory / MARKET_FOLDER, settings, account, Clock()) as market,
     ):
         bridge = _bridge(market, account, location.site_url, settings, say)
         app = market_app(market, location.public_url, routes=Pages(bridge).routes())
+        if wanted.check_public_url:  # not at once: `cancel` must work while the address is down
+            check = partial(checks.check_reachable, location, service, fingerprint(market))
+            bridge.before_recruiting = check
         interval = min(settings.marketplace.poll_seconds, LONGEST_SYNC_SECONDS)
         with running(app, location.host, location.port), bridge.running(interval):
-            if wanted.check_public_url:
-                checks.check_reachable(location, service, fingerprint(market))
             if not service.live:
                 say(f"Using the stand-in at {service.api_url}, not Prolific itself.")
             say(f"Participants come to {location.site_url}, served at {location.endpoint_url}.")

@@ -22,7 +22,7 @@ def upgrade() -> None:
         "submissions",
         *(sa.Column(n, sa.Text, nullable=False) for n in ("study_id", "participant", "worker_id")),
         sa.Column("assignment_id", sa.Text, nullable=False, unique=True),
-        sa.Column("entered_at", sa.Double, nullable=False),
+        sa.Column("visit", sa.Integer, nullable=False),
         sa.Column("outcome", sa.Text),
         sa.Index("prolific_submissions_by_outcome", "study_id", "outcome"),
         sa.Index("prolific_submissions_by_worker", "worker_id"),

@@ -5,6 +5,7 @@ from collections.abc import Callable, Iterator
 from concurrent.futures import Future, ThreadPoolExecutor, wait
 from contextlib import contextmanager
 
+from turkorch.errors import TurkorchError
 from turkorch.market.market import Market
 from turkorch.market.prolific.account import TOKEN_VARIABLE, Account
 from turkorch.market.prolific.attendance import AWAITING
@@ -32,6 +33,7 @@ class Bridge:
     ) -> None:
         self.market, self.account, self.listing, self._say = market, account, listing, say
         self.recruiter = Recruiter(market, account, listing, budget, self._warn)
+        self.before_recruiting: Callable[[], None] = lambda: None
         self._payments = Payments(market, account.api)
         # All changes to studies are made on this one thread, so a long run of payments delays none.
         self._adjusting = ThreadPoolExecutor(1, "prolific")
@@ -40,6 +42,15 @@ class Bridge:
         self._troubles: dict[object, tuple[float, ProlificError]] = {}
         self._failure: Exception | None = None
         self._said: set[str] = set()
+
+    def recruit(self) -> None:
+        try:
+            if not self.recruiter.recruiting:
+                self.before_recruiting()
+        except TurkorchError as failure:
+            self._failure = failure
+        else:
+            self.recruiter.recruiting = True
 
     def sync(self) -> None:
         """One pass. What fails is left for the next."""

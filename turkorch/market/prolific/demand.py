@@ -31,12 +31,12 @@ _EXHAUSTED = (
     .group_by(assignments.c.worker_id)
     .having(sa.func.count() >= sa.bindparam("open_hits"))
 )
-_HELD = sa.select(qualifications.c["worker_id", "type_id", "value"]).where(
+_HELD = sa.select(*qualifications.c["worker_id", "type_id", "value"]).where(
     qualifications.c.type_id.in_(sa.bindparam("required", expanding=True)),
     qualifications.c.status == "Granted",
 )
 _BLOCKED = sa.select(schema.blocks.c.id)
-_PARTICIPANTS = sa.select(tables.submissions.c["worker_id", "participant"]).where(
+_PARTICIPANTS = sa.select(*tables.submissions.c["worker_id", "participant"]).where(
     tables.submissions.c.worker_id.in_(sa.bindparam("workers", expanding=True))
 )
 

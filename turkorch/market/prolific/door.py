@@ -4,6 +4,8 @@ import re
 from contextlib import suppress
 from dataclasses import dataclass
 
+import sqlalchemy as sa
+
 from turkorch.errors import TurkorchError
 from turkorch.market import refusals
 from turkorch.market.books import Books, Row
@@ -21,6 +23,12 @@ from turkorch.market.worker import Worker
 _ID = re.compile("[A-Za-z0-9_-]{1,64}")
 _NOT_VERIFIED = "Prolific does not know this link. Please open the study from Prolific itself."
 _NOT_FOR_THEM = (refusals.NoWorkLeft, refusals.NotQualified, refusals.Blocked)
+_BY_ID = WORK.where(submissions.c.id == sa.bindparam("submission"))
+_LATEST = (
+    WORK.where(submissions.c.worker_id == sa.bindparam("worker"))
+    .order_by(submissions.c.visit.desc())
+    .limit(1)
+)
 
 
 class NotAdmitted(TurkorchError):
@@ -64,16 +72,15 @@ class Door:
 
     def latest(self, worker: str) -> Arrival | None:
         """The submission under which this worker last came in."""
-        theirs = WORK.where(submissions.c.worker_id == worker)
         with self._market.reading() as books:
-            work = books.first(theirs.order_by(submissions.c.entered_at.desc()).limit(1))
+            work = books.first(_LATEST, worker=worker)
         study = work and self._study(work.study_id)
         return Arrival(work.participant, study, work.id) if work and study else None
 
     def work_of(self, arrival: Arrival) -> "Row | None":
         """The submission's assignment, unless there is none or it was given up."""
         with self._market.reading() as books:
-            work = books.first(WORK.where(submissions.c.id == arrival.submission))
+            work = books.first(_BY_ID, submission=arrival.submission)
         return work if work and work.status not in GIVEN_UP else None
 
     def has_work_for(self, arrival: Arrival) -> bool:
@@ -89,7 +96,8 @@ class Door:
                 if not (hit := self._next_hit(arrival)):
                     return False
                 self._assign(books, arrival, hit)
-            books.update(submissions, arrival.submission, entered_at=books.now)
+            last_visit = books.all(_LATEST, worker=arrival.worker_id)[0].visit
+            books.update(submissions, arrival.submission, visit=last_visit + 1)
         return True
 
     def completion_code(self, arrival: Arrival) -> str:
@@ -123,6 +131,6 @@ class Door:
             participant=arrival.participant,
             worker_id=arrival.worker_id,
             assignment_id=Worker(self._market, arrival.worker_id).accept(hit).assignment_id,
-            entered_at=books.now,
+            visit=0,
             outcome=None,
         )

@@ -28,12 +28,12 @@ REDIRECT_SECONDS = 15
 BONUS_SECONDS = 30 * 60  # Prolific says that a bonus shows within minutes
 
 _NEW_BONUSES = (
-    sa.select(schema.bonuses.c["id", "amount"], submissions.c.id.label("submission_id"))
+    sa.select(*schema.bonuses.c["id", "amount"], submissions.c.id.label("submission_id"))
     .join(submissions, submissions.c.assignment_id == schema.bonuses.c.assignment_id)
     .where(schema.bonuses.c.id.not_in(sa.select(bonuses.c.id)))
 )
 _OPEN_BONUSES = (
-    sa.select(bonuses, submissions.c["study_id", "participant", "outcome"])
+    sa.select(bonuses, *submissions.c["study_id", "participant", "outcome"])
     .join(submissions, submissions.c.id == bonuses.c.submission_id)
     .where(~bonuses.c.confirmed)
 )

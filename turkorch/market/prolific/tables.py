@@ -32,7 +32,7 @@ submissions = _table(
     sa.Column("participant", sa.Text, nullable=False),
     sa.Column("worker_id", sa.Text, nullable=False),
     sa.Column("assignment_id", sa.Text, nullable=False, unique=True),
-    sa.Column("entered_at", sa.Double, nullable=False),
+    sa.Column("visit", sa.Integer, nullable=False),  # highest where the worker last came in
     sa.Column("outcome", sa.Text),  # approved, bonus, unpaid; null until it is settled
     sa.Index("prolific_submissions_by_outcome", "study_id", "outcome"),
     sa.Index("prolific_submissions_by_worker", "worker_id"),

@@ -1,12 +1,14 @@
 """The market's extension, answered from Prolific's accounts."""
 
 from turkorch.market.prolific.bridge import Bridge
+from turkorch.market.rules.hits import annotated
+from turkorch.market.schema import hits
 from turkorch.market.treasury import Balance, Quote, Spend, Treasury
 from turkorch.money import Cents
 
 
 class ProlificTreasury(Treasury):
-    """The market serves one campaign, so a prefix stands for all of its HITs."""
+    """The market serves one campaign, so a prefix that fits any HIT stands for all."""
 
     def __init__(self, bridge: Bridge) -> None:
         super().__init__(bridge.market)
@@ -24,6 +26,9 @@ class ProlificTreasury(Treasury):
 
     def spend(self, prefix: str) -> Spend:
         """While it recruits, this leaves room for submissions that may be paid without answers."""
+        with self._reading() as books:
+            if not books.first(hits.select().where(annotated(prefix)).limit(1)):
+                return Spend(0, 0, 0, self._account.currency)
         self._bridge.sync()
         recruiter = self._recruiter
         return recruiter.costs.spend(recruiter.studies, recruiter.recruiting, ask=True)
@@ -31,6 +36,6 @@ class ProlificTreasury(Treasury):
     def set_recruiting(self, prefix: str, recruiting: bool) -> None:
         """The HITs themselves stay open, for those who have reserved a place already."""
         if recruiting:
-            self._recruiter.recruiting = True
+            self._bridge.recruit()
         else:
             self._bridge.settle()
