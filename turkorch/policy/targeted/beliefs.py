@@ -11,6 +11,7 @@ import numpy as np
 
 from turkorch.inference.answers import UNKNOWN, Answers, Codes, Floats, tally
 from turkorch.inference.result import normalized
+from turkorch.policy.decisions import Goal
 from turkorch.policy.targeted.skills import Skills
 
 EASE = np.array([1, 0.7, 0.2])  # the share of a worker's skill that a task leaves
@@ -35,10 +36,10 @@ class Beliefs:
         return (1 - self.posterior[np.arange(len(labels)), labels]).clip(0)
 
 
-def believe(answers: Answers, gold: Codes, pool: Codes, n_pools: int) -> Beliefs:
+def believe(goal: Goal, answers: Answers, pool: Codes) -> Beliefs:
     """`pool` is by worker, and `answers` are in order of arrival."""
-    k = answers.n_classes
-    skills = Skills(answers, pool, n_pools)
+    k, gold = goal.n_classes, goal.gold
+    skills = Skills(answers, pool, len(goal.prices))
     class_prior, ease_prior = np.full(k, 1 / k), normalized(_EASE_COUNTS)
     posterior = np.tile(class_prior, (answers.n_tasks, 1))
     ease = np.full(answers.n_tasks, ease_prior @ EASE)

@@ -18,9 +18,11 @@ from turkorch.policy.targeted.beliefs import EASE, Beliefs
 from turkorch.policy.targeted.demand import MODEL_MARGIN
 from turkorch.policy.targeted.orders import Tasks
 
+MEANINGFUL_TASKS = 20  # with fewer, one class for all of them is no surprise
 SMALLEST_SAMPLE = 40
 USUAL_SAMPLE = 250
 ERRORS_IN_SAMPLE = 4  # if the labels just met the target
+RARE_IN_SAMPLE = 20
 STANDARD_ERRORS = 2
 
 
@@ -31,18 +33,18 @@ class Check:
     failures: int = 0
 
 
-def draw_sample(goal: Goal, labelled: Mask, rng: np.random.Generator) -> Tasks:
-    tasks = np.flatnonzero(labelled)
+def draw_sample(goal: Goal, labels: Codes, labelled: Mask, rng: np.random.Generator) -> Tasks:
+    """Random tasks. Where one class has nearly all, some of the others are added to them."""
+    tasks = rng.permutation(np.flatnonzero(labelled))
     size = max(USUAL_SAMPLE, ERRORS_IN_SAMPLE / goal.target_error, len(tasks) / 50)
-    return rng.permutation(tasks)[: int(max(min(size, len(tasks) / 4), SMALLEST_SAMPLE))]
+    size = max(min(size, len(tasks) / 4), SMALLEST_SAMPLE)
+    rare = labels[tasks] != np.bincount(labels[tasks], minlength=1).argmax()
+    return tasks[(np.arange(len(tasks)) < size) | rare & (rare.cumsum() <= RARE_IN_SAMPLE)]
 
 
-def prediction(
-    goal: Goal, sample: Tasks, labels: Codes, risk: Floats, last: Check
-) -> dict[str, Any]:
+def prediction(sample: Tasks, labels: Codes, risk: Floats, last: Check) -> dict[str, Any]:
     """The memo of the round that buys the sample's second replica."""
     return {
-        "goal": _signature(goal),
         "sample": sample.tolist(),
         "labels": labels[sample].tolist(),
         "risks": risk[sample].round(5).tolist(),
@@ -50,15 +52,14 @@ def prediction(
     }
 
 
-def last_check(goal: Goal, history: History, heard: Mask, beliefs: Beliefs) -> Check:
-    """`heard` marks the answers that `beliefs` rest on."""
+def last_check(goal: Goal, history: History, beliefs: Beliefs) -> Check:
     memos = [past.order.memo for past in history.rounds]
-    drawn = [index for index, memo in enumerate(memos) if memo.get("goal") == _signature(goal)]
+    drawn = [index for index in rounds_toward(goal, history) if "sample" in memos[index]]
     if not drawn:
         return Check()
     memo, k = memos[drawn[-1]], goal.n_classes
     sample, risk = np.array(memo["sample"], np.intp), np.array(memo["risks"])
-    answers, round_of = history.answers.select(heard), history.round_of[heard]
+    answers, round_of = history.answers, history.round_of
     fresh = round_of == drawn[-1]
     replica = answers.select(fresh)
     skill = beliefs.skills.by_answer[fresh] * (beliefs.ease_prior @ EASE)
@@ -72,12 +73,26 @@ def last_check(goal: Goal, history: History, heard: Mask, beliefs: Beliefs) -> C
     own, other = (MODEL_MARGIN * risk[compared]).clip(0, 1), 1 - second[compared].max(axis=1)
     differ = own + other - own * other * k / (k - 1)
     explained = differ.sum() + STANDARD_ERRORS * math.sqrt(differ @ (1 - differ)) + 1
-    failed = agreement.is_empty or (1 - agreement.share) * agreement.compared > explained
+    failed = (1 - agreement.share) * agreement.compared > explained or _is_empty(agreement)
     labelled_before = answers.select(round_of < drawn[-1]).per_task() > 0
     labelled_since = ~labelled_before & (answers.per_task() > 0) & (goal.gold == UNKNOWN)
     outdated = labelled_since.mean() > goal.target_error
     return Check(agreement, not (failed or outdated), memo["failures"] + int(failed))
 
 
-def _signature(goal: Goal) -> list[float]:
-    return [goal.n_tasks, goal.target_error]
+def _is_empty(agreement: Agreement) -> bool:
+    """Replicas that are meant to be weak, for a loose target, need only beat chance."""
+    lead = agreement.share - agreement.by_chance
+    noise = math.sqrt(agreement.by_chance * (1 - agreement.by_chance) / agreement.compared)
+    judged = agreement.compared >= MEANINGFUL_TASKS
+    return judged and agreement.is_empty and lead <= STANDARD_ERRORS * noise
+
+
+def stamp(goal: Goal) -> dict[str, Any]:
+    """A memo that tells a round for this goal from those before more tasks or a new target."""
+    return {"goal": [goal.n_tasks, goal.target_error]}
+
+
+def rounds_toward(goal: Goal, history: History) -> list[int]:
+    memos = (past.order.memo for past in history.rounds)
+    return [index for index, memo in enumerate(memos) if memo.get("goal") == stamp(goal)["goal"]]

@@ -4,12 +4,16 @@ import numpy as np
 
 from turkorch.policy import turnout
 from turkorch.policy.decisions import Buy, Goal, History, Stop
+from turkorch.policy.targeted.check import MEANINGFUL_TASKS
 from turkorch.policy.targeted.plan import Plan
 from turkorch.policy.targeted.situation import Situation, assess
 
 MAX_FAILED_CHECKS = 3
 MAX_IDLE_ROUNDS = 3
-MEANINGFUL_TASKS = 20  # with fewer, one class for all of them is no surprise
+DIVIDED = (
+    "The workers form camps that each agree among themselves, and one may be a ring. "
+    "Gold tasks or an audit would show which is right."
+)
 
 
 def targeted(goal: Goal, history: History) -> Buy | Stop:
@@ -30,13 +34,15 @@ def _finished(now: Situation) -> Stop | None:
         return Stop("complete", now.reading("Every task is gold."))
     if now.check.failures >= MAX_FAILED_CHECKS:
         return _plateau(now, "The replicas keep failing to bear each other out.")
-    if now.unlabelled.any() or now.open_risk.sum() > now.allowance:
+    if not now.is_settled:
         return None
     labels = now.labels[now.to_label]
     if len(labels) >= MEANINGFUL_TASKS and (labels == labels[0]).all():
         return _plateau(now, "Every task has the same label, so agreement shows nothing.")
     if np.count_nonzero(now.history.answers.per_worker()) == 1 and now.have[now.to_label].all():
         return Stop("complete", now.reading("One worker gave every answer, unchecked."))
+    if now.divided:
+        return _plateau(now, DIVIDED)
     if now.risk.sum() > now.allowed:
         return _plateau(now, "More answers would not settle the remaining tasks.")
     if not now.has_replicas:

@@ -11,7 +11,6 @@ Counts = NDArray[np.intp]
 BAD_LUCK = 0.03  # the chance of missing the target, were the risks exact
 MODEL_MARGIN = 1.25  # how far the risks may be understated
 OVERSHOOT = 0.35  # a task that is worked on until it is under a risk ends at this share of it
-HEADROOM = 0.9  # planning for a little less than is allowed saves a last, tiny round
 FIRST_STEP = 4  # a task's answers grow by at most their number plus this in a round
 
 
@@ -21,8 +20,8 @@ def safe_errors(target: float, n_tasks: int) -> float:
     return float(gammaincinv(tolerated + 1, BAD_LUCK)) / MODEL_MARGIN
 
 
-def shortfall(risk: Floats, allowance: float) -> Floats:
-    """The log odds that each task must gain for the risks to sum to the allowance.
+def shortfall(risk: Floats, allowance: float, headroom: float) -> Floats:
+    """The log odds that each task must gain for the risks to sum to `headroom` × `allowance`.
 
     Only the riskiest tasks are worked on, and as few as will do; the others are given zero.
     """
@@ -33,10 +32,10 @@ def shortfall(risk: Floats, allowance: float) -> Floats:
     ranked = risk[order]
     worked_on = np.arange(1, len(risk) + 1)
     left = ranked.sum() - ranked.cumsum() + worked_on * OVERSHOOT * ranked
-    enough = np.flatnonzero(left <= HEADROOM * allowance)
+    enough = np.flatnonzero(left <= headroom * allowance)
     count = enough[0] + 1 if len(enough) else np.count_nonzero(ranked)
     level = ranked[count - 1] if len(enough) else 0
-    level = max(level, (HEADROOM * allowance - ranked[count:].sum()) / count / OVERSHOOT)
+    level = max(level, (headroom * allowance - ranked[count:].sum()) / count / OVERSHOOT)
     odds = logit(ranked[:count].clip(1e-9, 0.99)) - logit(np.clip(level, 1e-9, 0.3))
     missing[order[:count]] = odds.clip(1e-6)
     return missing

@@ -6,7 +6,8 @@ import numpy as np
 
 from turkorch.inference.answers import UNKNOWN, Floats
 from turkorch.money import Cents
-from turkorch.policy.decisions import Goal
+from turkorch.policy.decisions import Audience, Goal
+from turkorch.policy.targeted.camps import favoured
 from turkorch.policy.targeted.crews import newcomer_skill, settling_cost
 from turkorch.policy.targeted.orders import Order, Tasks
 from turkorch.policy.targeted.roster import Roster
@@ -16,6 +17,9 @@ SEATS = 7  # assignments of a pilot HIT
 FEWEST_SEATS = 3  # two workers who disagree cannot be told apart
 SCREENED = 14  # answers in a screening round, for each square root of the tasks to be done
 GOLD_SHARE = 0.25
+WITNESSES = 9
+WITNESSED = 0.05  # of the tasks of a trial
+LEARNING_BUDGET = 0.25  # of the money that first answers do not need, in one round
 PAYBACK = 1.5  # a short screening misjudges workers, so it must promise more than it costs
 
 
@@ -44,7 +48,7 @@ def screen(
         assignments = SCREENED * math.sqrt(work / len(pools)) / size * roster.novelty
         if roster.unseen is not None:
             assignments = min(assignments, 3 * roster.unseen * max(SPELL / size, 1))
-        seats = min(SEATS, max(round(assignments), FEWEST_SEATS), _likely_to_come(roster))
+        seats = min(SEATS, max(round(assignments), FEWEST_SEATS), _likely_to_come(roster.unseen))
         affordable = money // len(pools) // goal.prices[pool] if goal.prices[pool] else math.inf
         if affordable < min(seats, FEWEST_SEATS):
             continue
@@ -56,8 +60,26 @@ def screen(
         order.post(asked, seats, roster.audience_of_newcomers(), pool)
 
 
-def _likely_to_come(roster: Roster) -> int:
-    """A HIT that needs every member of a team would wait for the slowest."""
-    if roster.unseen is None:
-        return SEATS
-    return max(min(roster.unseen, FEWEST_SEATS), roster.unseen * 2 // 3)
+def call_witnesses(
+    order: Order, roster: Roster, skills: Skills, cost: Floats, tasks: Tasks
+) -> None:
+    """The best of the workers who are out of favour do a few of the favourites' fresh tasks.
+
+    If the favourites are a ring, these are the honest, and they will dissent together.
+    """
+    ranked = np.argsort(cost, kind="stable")[: np.isfinite(cost).sum()]
+    ranked = ranked[~favoured(skills)[ranked]]
+    if len(ranked) < 2:
+        return
+    pool = int(roster.pool[ranked[0]])
+    witnesses = ranked[roster.pool[ranked] == pool][:WITNESSES]
+    seats = _likely_to_come(len(witnesses))
+    size = order.goal.tasks_per_hit
+    hits = math.ceil(max(len(tasks) * WITNESSED, SPELL) / size)
+    if hits * seats <= order.hits_affordable(pool, LEARNING_BUDGET / 4):
+        order.post(tasks[: hits * size], seats, Audience(frozenset(witnesses.tolist()), True), pool)
+
+
+def _likely_to_come(workers: int | None) -> int:
+    """A HIT that needs every one of them would wait for the slowest."""
+    return SEATS if workers is None else max(min(workers, FEWEST_SEATS), workers * 2 // 3)

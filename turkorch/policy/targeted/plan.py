@@ -23,7 +23,6 @@ from turkorch.policy.targeted.situation import Situation
 from turkorch.policy.targeted.skills import evidence
 
 PILOT_ROUNDS = 3
-LEARNING_BUDGET = 0.25  # of the money that first answers do not need, in one round
 TRIAL = 0.85  # answers on trial from each favourite, for each square root of the tasks to be done
 SPOT_CHECKS = 0.04  # of first answers get a second one, whatever the worker's record
 GOLD_SHARE = 0.02
@@ -38,7 +37,10 @@ class Plan:
         goal, history = now.goal, now.history
         self.rng = np.random.default_rng([goal.seed % 2**32, len(history.rounds)])
         self.risk = np.where(now.unlabelled, now.beliefs.risk_of(now.labels), now.open_risk)
-        self.missing = demand.shortfall(self.risk, now.allowance)
+        # Late rounds aim past the mark and take longer steps, so that a campaign ends soon.
+        self.lateness = max(len(check.rounds_toward(goal, history)) - 1, 0)
+        headroom = max(0.9 - 0.08 * self.lateness, 0.5)
+        self.missing = demand.shortfall(self.risk, now.allowance, headroom)
         self.missing[now.unlabelled] += 1e-6
         self.work = int(np.count_nonzero(self.missing))
         self.order = Order(goal, history.budget, self.risk + now.unlabelled, self.rng)
@@ -71,7 +73,7 @@ class Plan:
         # Newcomers are best measured on tasks that others have answered.
         use = self.risk[shuffled] + (self.now.have[shuffled] > 0)
         tasks = shuffled[np.argsort(-use, kind="stable")]
-        money = int(LEARNING_BUDGET * self.spare)
+        money = int(pilot.LEARNING_BUDGET * self.spare)
         if self.work:
             pilot.screen(self.order, self.roster, pools, tasks, self.work, money)
 
@@ -84,15 +86,18 @@ class Plan:
         price = max((self.goal.prices[crew.pool] for crew in crews), default=0)
         hits = math.ceil(TRIAL * math.sqrt(len(fresh)) / size)
         if price:
-            hits = min(hits, int(LEARNING_BUDGET * self.spare) // (price * len(crews)))
+            hits = min(hits, int(pilot.LEARNING_BUDGET * self.spare) // (price * len(crews)))
         pairs = len(crews) * hits * size // 2
         if len(crews) < 2 or not 0 < pairs <= len(fresh) / 3:
             return False
         wanted = np.zeros_like(self.now.have)
-        wanted[self.rng.choice(fresh, pairs, replace=False)] = 2
+        tasks = self.rng.choice(fresh, pairs, replace=False)
+        wanted[tasks] = 2
         crews = [replace(crew, hits=hits) for crew in crews]
         nothing_first = np.zeros(len(wanted), bool)
         self.order.give_to_crews(crews, self.roster, wanted, nothing_first, pilot.GOLD_SHARE / 2)
+        cost[[worker for crew in crews for worker in crew.audience.workers]] = np.inf
+        pilot.call_witnesses(self.order, self.roster, self.skills, cost, tasks)
         return True
 
     def _main_round(self) -> Buy:
@@ -106,18 +111,20 @@ class Plan:
             strength = float(evidence(newcomer_skill(self.skills), self.goal.n_classes)[pool])
         else:
             return self._round("")
-        wanted, memo = self._wanted(strength), {}
+        wanted, memo = self._wanted(strength), check.stamp(self.goal)
         note = f"More answers for {np.count_nonzero(wanted):,} uncertain tasks."
         if self._time_to_check():
-            sample = check.draw_sample(self.goal, now.to_label & (now.have > 0), self.rng)
+            sample = check.draw_sample(
+                self.goal, now.labels, now.to_label & (now.have > 0), self.rng
+            )
             depth = min(math.ceil(REPLICA_EVIDENCE / max(strength, 1e-3)), pilot.SEATS)
             wanted[sample] = wanted[sample].clip(depth)
-            memo = check.prediction(self.goal, sample, now.labels, now.risk, now.check)
+            memo |= check.prediction(sample, now.labels, now.risk, now.check)
             note = f"A second replica checks {len(sample):,} random tasks."
         wanted = self._within_budget(wanted, strength, crews[0].pool if crews else pool or 0)
         if crews:
             crews = self._crews(int(wanted.sum()))
-            gold_share = GOLD_SHARE if self.spare > LEARNING_BUDGET * order.budget else 0
+            gold_share = GOLD_SHARE if self.spare > pilot.LEARNING_BUDGET * order.budget else 0
             wanted = order.give_to_crews(crews, roster, wanted, now.unlabelled, gold_share)
         if not order.batches and pool is not None:
             order.give_to_newcomers(wanted, roster, pool)
@@ -134,7 +141,7 @@ class Plan:
 
     def _wanted(self, strength: float) -> Counts:
         now = self.now
-        boldness = 0.8 + 0.15 * max(len(now.history.rounds) - self.pilots - 1, 0)
+        boldness = 0.8 + 0.2 * self.lateness
         evidences = strength * now.beliefs.ease**2
         wanted = demand.answers_wanted(self.missing, evidences, now.have, min(boldness, 2))
         spot = now.unlabelled & (self.rng.random(len(wanted)) < SPOT_CHECKS)

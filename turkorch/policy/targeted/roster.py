@@ -19,7 +19,8 @@ class Roster:
     pool: Codes  # by worker: the cheapest one worked in, or NO_POOL for one who cannot be hired
     seen: Mask  # by worker: may turn up, and so is no newcomer
     answered: Floats  # by worker: the share of the tasks met that were not left blank
-    blanks: Codes  # by task: assignments that were paid for and gave it no answer
+    blanks: Codes  # by task: workers who met it and gave no answer
+    routed: Mask  # by answer: given after the pilot by a worker who was named for it
     missed: Codes  # by worker: invitations in a row that were not taken up
     turnout: float  # the share that was filled of what went to named workers
     newcomers: Floats  # by pool: the share that was filled of the last order for newcomers
@@ -57,13 +58,17 @@ def read_roster(goal: Goal, history: History) -> Roster:
     is_open = np.array([not batch.audience.only for batch in batches], bool)
     came = int(((pool != NO_POOL) | (answers.per_worker() == 0)).sum())
     unseen = None if goal.crowd_size is None else max(goal.crowd_size - came, 0)
+    in_pilot = np.array([past.order.pilot for past in history.rounds], bool)
+    routed = bought.copy()
+    routed[bought] = ~is_open[hit] & ~in_pilot[history.round_of[bought]]
     missed, named_share, newcomers = _attendance(goal, history)
     return Roster(
         met,
         pool,
         seen,
         answered=answers.per_worker() / met.sum(axis=1).clip(1),
-        blanks=filled @ holds - answers.select(bought).per_task(),
+        blanks=met.sum(axis=0) - answers.per_task(),
+        routed=routed,
         missed=missed,
         turnout=named_share,
         newcomers=newcomers * (unseen != 0),

@@ -6,28 +6,31 @@ import numpy as np
 
 from turkorch.inference.answers import UNKNOWN, Answers, Codes, Floats, Mask
 from turkorch.inference.methods import infer
+from turkorch.inference.rings import find_rings
 from turkorch.policy.decisions import Goal, History, Reading
 from turkorch.policy.replicas import MIN_WORKERS
+from turkorch.policy.targeted import camps
 from turkorch.policy.targeted.beliefs import Beliefs, believe
 from turkorch.policy.targeted.check import Check, last_check
 from turkorch.policy.targeted.crews import USELESS_SKILL, newcomer_skill, worker_costs
 from turkorch.policy.targeted.demand import Counts, safe_errors
-from turkorch.policy.targeted.roster import Roster, read_roster
+from turkorch.policy.targeted.roster import NO_POOL, Roster, read_roster
 
 TIGHTENING = 0.7  # of the errors allowed, for each failed check
-ENOUGH_SKILL = 8  # a task still open after this much squared skill is too hard for the crowd
+ENOUGH_SKILL = 10  # a task still open after this much squared skill is too hard for the crowd
 MAX_ANSWERS = 100
-MAX_BLANKS = 4
-HOPELESS = 0.7  # of the errors allowed: with more on abandoned tasks, the target is out of reach
+MAX_BLANKS = 6
+HOPELESS = 0.8  # of the errors allowed: with more on abandoned tasks, the target is out of reach
 
 
 @dataclass(frozen=True)
 class Situation:
     goal: Goal
-    history: History
+    history: History  # without the answers of workers who are distrusted
     roster: Roster
     beliefs: Beliefs
     check: Check
+    divided: bool  # into camps, with nothing to show which one is right
     have: Counts  # answers by task
     labels: Codes
     risk: Floats  # by task, of that label
@@ -54,12 +57,16 @@ class Situation:
         return self.allowed - lost if lost < HOPELESS * self.allowed else self.allowed
 
     @property
+    def is_settled(self) -> bool:
+        return not self.unlabelled.any() and self.open_risk.sum() <= self.allowance
+
+    @property
     def has_replicas(self) -> bool:
-        return np.count_nonzero(self.history.answers.per_worker()) >= MIN_WORKERS
+        return int(np.count_nonzero(self.history.answers.per_worker())) >= MIN_WORKERS
 
     def reading(self, note: str) -> Reading:
-        answers, agreement = self.history.answers, self.check.agreement
-        skill = self.beliefs.skills.now[answers.per_worker() > 0]
+        agreement = self.check.agreement
+        skill = self.beliefs.skills.now[self.history.answers.per_worker() > 0]
         if len(skill) < 2:  # one worker is measured against nobody
             return Reading(note=note)
         return Reading(
@@ -72,32 +79,44 @@ class Situation:
 
 
 def assess(goal: Goal, history: History) -> Situation:
-    roster = read_roster(goal, history)
-    answers = history.answers
-    heard = np.ones(len(answers), bool)
-    beliefs = believe(answers, goal.gold, roster.pool, len(goal.prices))
-    check = last_check(goal, history, heard, beliefs)
-    allowed = safe_errors(goal.target_error, int((goal.gold == UNKNOWN).sum()))
-    have = answers.per_task()
-    risk = np.where((have == 0) & (goal.gold == UNKNOWN), 1, beliefs.risk_of(beliefs.labels))
-    situation = Situation(
+    roster, everything = read_roster(goal, history), history.answers
+    rings = find_rings(everything.select(~roster.routed), goal.gold)
+    distrusted = camps.lazy_workers(goal, everything, roster.pool)
+    distrusted[[worker for ring in rings for worker in ring.workers]] = True
+    roster = replace(roster, pool=np.where(distrusted, NO_POOL, roster.pool))
+    heard = ~distrusted[everything.worker]
+    answers = everything.select(heard)
+    history = replace(
+        history, answers=answers, round_of=history.round_of[heard], batch_of=history.batch_of[heard]
+    )
+    beliefs = believe(goal, answers, roster.pool)
+    check = last_check(goal, history, beliefs)
+    have, to_label = answers.per_task(), goal.gold == UNKNOWN
+    now = Situation(
         goal,
         history,
         roster,
         beliefs,
         check,
-        have,
-        beliefs.labels,
-        risk,
-        _abandoned(goal, answers, roster, beliefs),
-        allowed * TIGHTENING**check.failures,
+        divided=False,
+        have=have,
+        labels=beliefs.labels,
+        risk=np.where(to_label & (have == 0), 1, beliefs.risk_of(beliefs.labels)),
+        abandoned=_abandoned(goal, answers, roster, beliefs),
+        allowed=safe_errors(goal.target_error, int(to_label.sum())) * TIGHTENING**check.failures,
     )
-    if check.passed and situation.open_risk.sum() <= situation.allowance:
-        # What counts in the end is the risk of the labels that the user will get.
-        labels = infer(answers, "auto", goal.gold).labels
-        risk = np.where(labels == UNKNOWN, 1, beliefs.risk_of(labels))
-        return replace(situation, labels=labels, risk=risk)
-    return situation
+    if not now.is_settled or (now.has_replicas and not check.passed):
+        return now
+    # What counts in the end is the risk of the labels that the user will get.
+    final = infer(everything, "auto", goal.gold)
+    unrouted = answers.select(~roster.routed[heard])
+    divided = bool(rings or final.rings) or camps.dissent_is_shared(unrouted, beliefs)
+    return replace(
+        now,
+        divided=divided and not camps.gold_backs_the_favoured(goal, answers, beliefs),
+        labels=final.labels,
+        risk=np.where(final.labels == UNKNOWN, 1, beliefs.risk_of(final.labels)),
+    )
 
 
 def _abandoned(goal: Goal, answers: Answers, roster: Roster, beliefs: Beliefs) -> Mask:

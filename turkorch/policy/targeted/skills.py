@@ -30,7 +30,7 @@ class Skills:
         self.lapse_rate = _LAPSES / _SPELLS
         self.now = np.full(answers.n_workers, self.grid @ _BASE)  # by worker, as expected
         self.spread = np.zeros(answers.n_workers)
-        self.by_answer = self.now[answers.worker]  # when the answer was given
+        self.by_answer = self.now[answers.worker]  # as its worker's other answers show
 
         counts = answers.per_worker()
         self._workers = np.flatnonzero(counts)
@@ -52,8 +52,9 @@ class Skills:
 
     def update(self, support: Floats) -> None:
         """An answer is 1 + skill × its `support` times as likely as a guess."""
-        odds = 1 + np.outer(support.astype(np.float32), self.grid.astype(np.float32))
-        by_spell = (self._in_spell @ np.log(odds.clip(1e-6))).astype(float)
+        grid = self.grid.astype(np.float32)
+        odds = 1 + np.outer(support.astype(np.float32), grid)
+        by_spell = (self._in_spell @ np.log(odds)).astype(float)
         running = by_spell.cumsum(axis=0)
         # Row i stands for: this worker kept this skill through spell i, and then lapsed or ended.
         score = running - (running - by_spell)[self._first][self._owner]
@@ -65,12 +66,15 @@ class Skills:
         by_worker = np.add.reduceat(weight, self._first)
         weight /= by_worker.sum(axis=1)[self._owner, None]
 
-        mean = weight @ self.grid
-        later = mean[::-1].cumsum()[::-1]
-        self.by_answer = (later - (later - mean)[self._last][self._owner])[self._spell_of]
-        self.now[self._workers] = mean[self._last]
-        variance = weight[self._last] @ self.grid**2 - mean[self._last] ** 2
-        self.spread[self._workers] = np.sqrt(variance.clip(0))
+        later = weight[::-1].cumsum(axis=0)[::-1]
+        during = later - (later - weight)[self._last][self._owner]  # by spell and skill
+        lapsed = (1 - during.sum(axis=1)).clip(0)
+        apart = during.astype(np.float32)[self._spell_of] / odds  # without the answer itself
+        mass, moment = np.stack([np.ones_like(grid), grid]) @ apart.T
+        self.by_answer = moment / (mass + lapsed[self._spell_of])
+        mean = during[self._last] @ self.grid
+        self.now[self._workers] = mean
+        self.spread[self._workers] = np.sqrt((during[self._last] @ self.grid**2 - mean**2).clip(0))
 
         self.prior = np.tile(_BASE_WORKERS * _BASE, (len(self.prior), 1))
         np.add.at(self.prior, self._pool, normalized(by_worker))

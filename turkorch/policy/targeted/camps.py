@@ -1,0 +1,105 @@
+"""Whether the workers who look best may only be those who agree with each other.
+
+A ring looks flawless, and a policy that hires the flawless would hire it and then find it in
+perfect agreement with itself. What gives it away is that other workers depart from its answers
+together. This test accuses nobody, so it can be far more sensitive than `inference.rings`.
+"""
+
+from dataclasses import replace
+
+import numpy as np
+from scipy.sparse import csr_array, triu
+
+from turkorch.inference.answers import UNKNOWN, Answers, Codes, Mask, tally
+from turkorch.policy.decisions import Goal
+from turkorch.policy.targeted.beliefs import Beliefs, believe
+from turkorch.policy.targeted.skills import Skills
+
+NEAR_THE_BEST = 0.1  # in skill
+SURE = 0.1  # the risk under which a task's label is one to depart from
+FEWEST_SHARED_TASKS = 10
+KINSHIP = np.array([0.5, 0.95])  # how much of one's dissent another of its camp shares
+PAIRS_IN_A_CAMP = np.array([0.03, 0.1, 0.3, 0.6])
+LOG_ODDS = 5.0  # for two camps over one
+DECISIVE_GOLD = 15
+GOLD_SLIPS = 0.05  # of the gold tasks, even from good workers
+ABLE = 0.7  # a skill
+VARIED = 0.75  # at most this share of the able workers' answers are one label
+MONOTONY = 0.95  # of a worker's answers are one label
+
+
+def favoured(skills: Skills) -> Mask:
+    return np.asarray(skills.now >= skills.now.max(initial=0) - NEAR_THE_BEST)
+
+
+def dissent_is_shared(answers: Answers, beliefs: Beliefs) -> bool:
+    """Whether some pairs of workers depart from the favoured together, beyond chance."""
+    labels, trusted = beliefs.labels, favoured(beliefs.skills)
+    backing = tally(answers.select(trusted[answers.worker]))
+    for_label = backing[np.arange(len(labels)), labels]
+    # Where the trusted differ among themselves the task is just hard, and anyone may dissent.
+    sure = (for_label > 0) & (for_label == backing.sum(axis=1)) & (beliefs.risk_of(labels) < SURE)
+    others = answers.select(sure[answers.task] & ~trusted[answers.worker])
+    shared, by_chance, dissents = _shared_dissent(others, labels)
+    chance = (by_chance / dissents).clip(0.01, 0.99)
+    kin = chance + (1 - chance) * KINSHIP[:, None]
+    log_ratio = shared * np.log(kin / chance) + (dissents - shared) * np.log1p(-KINSHIP[:, None])
+    ratio = np.exp(log_ratio.clip(max=50)).mean(axis=0)
+    return bool(np.log1p(np.outer(PAIRS_IN_A_CAMP, ratio - 1)).sum(axis=1).max() > LOG_ODDS)
+
+
+def gold_backs_the_favoured(goal: Goal, answers: Answers, beliefs: Beliefs) -> bool:
+    """Whether the camp in favour is right on enough gold tasks to settle a division."""
+    votes = tally(answers.select(favoured(beliefs.skills)[answers.worker]))
+    tested = (goal.gold != UNKNOWN) & votes.any(axis=1)
+    wrong = votes[tested].argmax(axis=1) != goal.gold[tested]
+    return bool(len(wrong) >= DECISIVE_GOLD and wrong.mean() <= max(goal.target_error, GOLD_SLIPS))
+
+
+def lazy_workers(goal: Goal, answers: Answers, pool: Codes) -> Mask:
+    """Those who nearly always give one label, if the others show that the tasks do vary.
+
+    They agree perfectly without knowing each other. So do good workers when one class is rare.
+    """
+    by_worker = replace(answers, task=answers.worker, n_tasks=answers.n_workers)
+    commonest = tally(by_worker).max(axis=1)
+    monotonous = commonest >= np.maximum(MONOTONY * answers.per_worker(), FEWEST_SHARED_TASKS)
+    if monotonous.any():
+        others = believe(goal, answers.select(~monotonous[answers.worker]), pool)
+        able = (others.skills.now > ABLE) & ~monotonous & (commonest > 0)
+        votes = tally(by_worker.select(able[answers.worker])).sum(axis=0)
+        if able.sum() < 2 or votes.max() > VARIED * votes.sum():
+            monotonous[:] = False
+    return monotonous
+
+
+def _shared_dissent(answers: Answers, labels: Codes) -> np.typing.NDArray[np.float64]:
+    """By pair of workers: the same dissent given, as expected, and the most there could be.
+
+    The expectation is by class, since two workers may just find the same class confusing.
+    """
+    k, worker, task = (
+        answers.n_classes,
+        answers.worker.astype(np.intp),
+        answers.task.astype(np.intp),
+    )
+
+    def table(rows: Codes, columns: Codes, shape: tuple[int, int]) -> csr_array:
+        return csr_array((np.ones(len(rows)), (rows, columns)), shape=shape)
+
+    differs = answers.label != labels[task]
+    by_task, by_answer = (answers.n_workers, answers.n_tasks), (answers.n_workers, len(labels) * k)
+    met, dissented = table(worker, task, by_task), table(worker[differs], task[differs], by_task)
+    said = table(worker[differs], (task * k + answers.label)[differs], by_answer)
+    case = worker * k + labels[task]
+    habits = table(case[differs], answers.label[differs], (answers.n_workers * k, k))[case].tocoo()
+    row, label = habits.coords
+    chances = habits.data / np.bincount(case)[case[row]]
+    usual = csr_array((chances, (worker[row], task[row] * k + label)), shape=by_answer)
+
+    pairs = triu(met @ met.T >= FEWEST_SHARED_TASKS, k=1).nonzero()
+    if not len(pairs[0]):
+        return np.zeros((3, 0))
+    dissents = dissented @ met.T
+    most = np.minimum(dissents[pairs], dissents[pairs[::-1]])
+    return np.array([(said @ said.T)[pairs], (usual @ usual.T)[pairs], most])[:, most > 0]
