@@ -11,8 +11,12 @@ from turkorch.inference.spectral import spectral_start
 from turkorch.inference.worker_model import WorkerFit, fit_workers, needs_care
 
 ASSUMED_SKILL = 0.7  # where nothing shows how good the workers are
-LEAST_CORRELATION = 0.01
+LEAST_CORRELATION, WORTH_A_NOTE = 0.003, 0.02
 DIFFICULTY_SHARE = 0.75  # of the probabilities, where the model of difficulty is used
+CORRELATED = (
+    "Workers tend to err on the same tasks (correlation {:.2f}), and the confidences allow for it. "
+    "Errors that the whole crowd shares show only in gold or an audit."
+)
 UNCHECKED = (
     "No task has two answers, or an answer and gold, so nothing shows how good the workers are. "
     "The labels are their answers, and the confidences are assumed."
@@ -36,16 +40,11 @@ def auto(answers: Answers, gold: Codes | None = None) -> Inference:
 
 def _calibrated(fit: WorkerFit, votes: Floats) -> tuple[Floats, tuple[str, ...]]:
     given, posterior, blind = fit.given, fit.posterior, fit.blind
-    notes = []
     counts = given.count(posterior)
     correlation = error_correlation(given, posterior, counts)
     if correlation > LEAST_CORRELATION:
-        notes.append(
-            f"Workers tend to err on the same tasks (correlation {correlation:.2f}), so the "
-            "confidences were lowered. Errors that the whole crowd shares cannot be seen."
-        )
         # The model of difficulty leans on the vote, which gold may have shown to be wrong.
-        vote_stands = np.vdot(posterior, votes) > votes.sum() / given.n_classes
+        vote_stands = np.einsum("tk,tk->", posterior, votes) > votes.sum() / given.n_classes
         if vote_stands and errors_are_uneven(counts):
             kinds = fit_difficulty(given, votes)
             posterior = posterior + DIFFICULTY_SHARE * (kinds.posterior - posterior)
@@ -55,4 +54,4 @@ def _calibrated(fit: WorkerFit, votes: Floats) -> tuple[Floats, tuple[str, ...]]
     checked = given.per_task[given.gold_tasks] > 0
     if checked.any():
         posterior = tempered(posterior, gold_power(blind[checked], given.gold_classes[checked]))
-    return posterior, tuple(notes)
+    return posterior, (CORRELATED.format(correlation),) if correlation > WORTH_A_NOTE else ()

@@ -14,7 +14,10 @@ from turkorch.inference.result import normalized
 
 SKILL_PRIOR = 4  # answers' worth of the crowd's accuracy in each worker's
 LEANING_PRIOR = 8  # of each answer, before a worker is seen to favour it
-WEAKEST, STRONGEST = 2, 100_000  # answers' worth of prior in a row of a confusion matrix
+# Answers' worth of prior in a row of a confusion matrix: the least, and the most for each cell of
+# the matrix. Uncertain labels smooth the counts, so an estimate alone would come out too strong.
+WEAKEST, STRONGEST = 2, 10
+USEFUL = 0.2  # the least informedness of a worker who is no spammer
 SETTLED = 1e-3  # the mean change in a task's probabilities at which a fit stops
 
 
@@ -54,7 +57,7 @@ class Incidence:
 
     def settled(self, before: Floats, after: Floats, tolerance: float = SETTLED) -> bool:
         """Large sets stop sooner: their last steps cost the most, and move almost no label."""
-        haste = np.clip(self.matrix.nnz / 100_000, 1, 10)
+        haste = np.clip(self.matrix.nnz / 100_000, 1, 3)
         change = after - before
         return bool(np.abs(change, out=change).sum() <= haste * tolerance * self.seen.sum())
 
@@ -131,6 +134,11 @@ def crowd_confusion(pooled: Floats) -> Floats:
     return accuracy + (1 - state_totals(accuracy)) * by_state(errors)
 
 
+def informedness(counts: Floats) -> Floats:
+    """By worker: 1 if flawless, and 0 if the answers do not depend on the class."""
+    return np.asarray((np.einsum("wkk->w", by_state(counts)) - 1) / (counts.shape[1] - 1))
+
+
 def even_confusion(accuracy: Floats, n_classes: int) -> Floats:
     """For workers whose errors fall evenly on the other classes."""
     right = accuracy[:, None, None]
@@ -150,7 +158,9 @@ def prior_strength(counts: Floats, expected: Floats, weights: Floats | float = 1
     excess = np.einsum("ws,ws->s", damped, strays - chance)
     most = np.einsum("ws,ws->s", damped, chance * (n - 1).clip(0))
     ratio = (excess + 1) / (most + 1 + SKILL_PRIOR)
-    return np.asarray(1 / ratio.clip(1 / (1 + STRONGEST), 1 / (1 + WEAKEST)) - 1)
+    return np.asarray(
+        1 / ratio.clip(1 / (1 + STRONGEST * counts.shape[1] ** 2), 1 / (1 + WEAKEST)) - 1
+    )
 
 
 def _expected(counts: Floats) -> Floats:

@@ -6,19 +6,20 @@ from scipy.special import xlogy
 from turkorch.inference.answers import Floats
 from turkorch.inference.confusions import (
     SETTLED,
+    USEFUL,
     ConfusionFit,
     Incidence,
     by_state,
     even_confusion,
     fit_confusions,
+    informedness,
 )
 from turkorch.inference.result import normalized
 
-DOUBT = 2.5  # standard errors of the correlation that are put down to chance
+DOUBT = 1.75  # standard errors that are put down to chance
 WEIGHT_PRIOR = 100  # answers; a weight learnt from fewer would itself make errors look shared
 FITTING_BIAS = 0.2  # independent workers show about this ÷ their mean number of answers
 LEAST_DIVERGENCE = 0.002  # nats an answer
-USEFUL = 0.2  # the least skill of a worker who is no spammer
 ANCHOR = 0.15
 PRIOR_A_CELL = 2  # answers' worth of prior in each cell of a confusion matrix
 MAX_ITERATIONS, MIN_ITERATIONS = 100, 6
@@ -58,7 +59,7 @@ def errors_are_uneven(counts: Floats) -> bool:
     """Whether errors favour some classes, the crowd's or single workers'. Spammers are left out."""
     k, n = counts.shape[1], np.einsum("wlk->w", counts)
     busy = n >= 5 * k * k
-    useful = ~busy | (np.einsum("wkk->w", by_state(counts)) > 1 + USEFUL * (k - 1))
+    useful = ~busy | (informedness(counts) > USEFUL)
     return _uneven(counts[useful].sum(axis=0, keepdims=True)) or _uneven(counts[useful & busy])
 
 

@@ -15,10 +15,12 @@ from scipy.special import expit, logit
 from turkorch.inference.answers import Floats
 from turkorch.inference.confusions import (
     SETTLED,
+    USEFUL,
     ConfusionFit,
     Incidence,
     by_state,
     crowd_confusion,
+    informedness,
     laid_out,
     posterior_of,
     prior_strength,
@@ -35,6 +37,7 @@ SKILLS = np.array(
 STEP, REACH = 0.25, 32
 LEVELS = expit(STEP * np.arange(-REACH, REACH + 1))
 LAPSE = 0.02  # how often a one-answer worker guesses instead
+STRAYS = 3  # answers that are not enough to show a confusion of the whole crowd
 PRIOR_WORKERS = 3  # workers' worth of the assumed shares of the types
 SHARE_STEPS = 3  # of EM on the shares in each sweep; they are cheap and converge slowly
 
@@ -50,7 +53,7 @@ class _Beliefs:
 
 def fit_types(given: Incidence, start: ConfusionFit, sweeps: int) -> ConfusionFit:
     """Refine a fit that has one state a class. Its counts become each worker's mean confusion."""
-    model = _Model(given)
+    model = _Model(given, start)
     posterior = start.posterior
     messages = by_state(start.counts).reshape(-1, given.n_classes)[given.matrix.indices]
     for _ in range(sweeps):
@@ -64,14 +67,25 @@ def fit_types(given: Incidence, start: ConfusionFit, sweeps: int) -> ConfusionFi
     return ConfusionFit(posterior, model.confusion(), blind)
 
 
+def _perception(counts: Floats, noise: Floats | float) -> Floats:
+    """By answer and class, from counts. A confusion that noise explains is dropped for good."""
+    right = np.eye(len(counts))
+    return by_state((counts - noise * (1 - right)).clip(0) + right)
+
+
 class _Model:
-    def __init__(self, given: Incidence) -> None:
+    def __init__(self, given: Incidence, start: ConfusionFit) -> None:
         self.given, k = given, given.n_classes
         n_tasks, n_workers = given.matrix.shape[0], given.matrix.shape[1] // k
         self.cell = given.matrix.indices.astype(np.intp)
-        self.worker, label = np.divmod(self.cell, k)
-        n = len(label)
-        self.said = np.arange(n) * k + label  # into a flat array by answer and class
+        self.worker, self.label = np.divmod(self.cell, k)
+        n = len(self.cell)
+        self.by_label = csr_array((np.ones(n), self.label, np.arange(n + 1)), (n, k)).T
+        counts = given.count(start.posterior)
+        pooled = np.tensordot(informedness(counts) > USEFUL, counts, 1)
+        totals = state_totals(pooled)
+        guessed = np.quantile(by_state(pooled)[~np.eye(k, dtype=bool)], 0.5, method="lower")
+        self.perception = _perception(pooled - guessed * totals, 2 * np.sqrt(totals))
         self.by_task = csr_array((np.ones(n), np.arange(n), given.matrix.indptr), (n_tasks, n))
         # By skill, the chance of the right answer and of each wrong one.
         right = np.where(SKILLS < 0, (1 + SKILLS) / k, SKILLS + (1 - SKILLS) / k)
@@ -93,7 +107,9 @@ class _Model:
         shares = posterior.repeat(self.given.per_task, axis=0)
         others = shares / messages  # what the task's other answers say
         others /= np.einsum("ak->a", others)[:, None]
-        level = np.rint(logit(others.take(self.said)) / STEP).clip(-REACH, REACH) + REACH
+        perceived = self.perception.take(self.label, axis=0)
+        agree = np.einsum("ak,ak->a", others, perceived).clip(0, 1)
+        level = np.rint(logit(agree) / STEP).clip(-REACH, REACH) + REACH
         place = self.worker * len(LEVELS) + level.astype(np.intp)
         n_workers = len(self.active)
         record = np.bincount(place, minlength=n_workers * len(LEVELS)).reshape(n_workers, -1)
@@ -110,7 +126,9 @@ class _Model:
         )
         own *= (self.beliefs.own[self.worker] / under_own)[:, None]
         own += (wrong + self.beliefs.one_answer.sum(axis=1)[self.worker])[:, None]
-        own.reshape(-1)[self.said] += right - wrong
+        perceived *= (right - wrong)[:, None]
+        own += perceived
+        self.perception = _perception(self.by_label @ (perceived.clip(0) * others), STRAYS)
         return own
 
     def own_matrices(self, posterior: Floats, shares: Floats) -> tuple[Floats, Floats]:
@@ -135,6 +153,6 @@ class _Model:
 
     def confusion(self) -> Floats:
         right, wrong = (self.chances @ self.beliefs.skill.T)[:, :, None, None]
-        skill = wrong + (right - wrong) * np.eye(self.given.n_classes)
+        skill = wrong + (right - wrong) * self.perception
         habit = (self.beliefs.one_answer @ self.habits)[:, :, None]
         return np.asarray(skill + habit + self.beliefs.own[:, None, None] * by_state(self.counts))

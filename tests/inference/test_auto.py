@@ -1,0 +1,167 @@
+from dataclasses import replace
+
+import numpy as np
+import pytest
+
+from benchmarks.crowds_data import DEFAULT_FOLDER, SETS, error, load
+from tests.support.answers import asked, bought_when_in_doubt, some_gold, written
+from turkorch.inference.answers import UNKNOWN
+from turkorch.inference.methods import infer
+from turkorch.inference.worker_model import fit_workers, needs_care
+from turkorch.simulation import crowds
+from turkorch.simulation.crowds import invent_truth
+
+pytestmark = pytest.mark.filterwarnings("error")
+RARE = [0.98, 0.02]
+
+
+def implied(inference, among=slice(None)):
+    return 1 - inference.confidence[among].mean()
+
+
+def matrices(skills, n_classes):
+    skills = np.asarray(skills, float)[:, None, None]
+    return skills * np.eye(n_classes) + (1 - skills) / n_classes
+
+
+def informed_error(answers, truth, confusions):
+    """The error of one who knows every worker's confusion matrix, and the classes' shares."""
+    evidence = np.tile(np.log(np.bincount(truth)), (len(truth), 1))
+    np.add.at(evidence, answers.task, np.log(confusions[answers.worker, :, answers.label] + 1e-9))
+    return error(evidence.argmax(axis=1), truth)
+
+
+def always(label, n_workers, n_classes):
+    return np.broadcast_to(np.eye(n_classes)[label], (n_workers, n_classes, n_classes))
+
+
+FAIR = np.linspace(0.4, 0.95, 40)
+CROWDS = {
+    "spammer-hammer": (matrices([1] * 30 + [0] * 70, 4), None, 6),
+    "ten answers a worker": (matrices([1] * 900 + [0] * 2100, 4), None, 6),
+    "team of three": (matrices([0.6, 0.8, 0.9], 3), None, 3),
+    "team of three, rare class": (matrices([0.7, 0.75, 0.85], 2), RARE, 3),
+    "first option": (np.vstack([matrices(FAIR, 3), always(0, 50, 3)]), None, 6),
+    "first option, rare class": (np.vstack([matrices(FAIR, 2), always(0, 20, 2)]), RARE, 4),
+    "last option, rare class": (np.vstack([matrices(FAIR, 2), always(1, 20, 2)]), RARE, 4),
+    "two classes confused": (
+        matrices(FAIR, 3)[:, [0, 1, 1]] * 0.3 + matrices(FAIR, 3) * 0.7,
+        None,
+        4,
+    ),
+}
+
+
+@pytest.mark.parametrize("name", CROWDS)
+def test_labels_are_near_the_best_possible_and_as_sure_as_they_should_be(name):
+    confusions, prior, per_task = CROWDS[name]
+    truth = invent_truth(5000, confusions.shape[1], prior)
+    answers = asked(crowds.from_confusions(truth, confusions), per_task)
+    inference = infer(answers)
+    wrong = error(inference.labels, truth)
+    assert wrong < 1.1 * informed_error(answers, truth, confusions) + 0.002
+    assert implied(inference) == pytest.approx(wrong, rel=0.25, abs=0.003)
+    assert not inference.notes
+
+
+def test_answers_bought_only_when_in_doubt_do_not_mislead_the_confidences():
+    crowd = crowds.mixed(invent_truth(5000, 3), 3, n_workers=100)
+    inference = infer(bought_when_in_doubt(crowd))
+    assert implied(inference) == pytest.approx(error(inference.labels, crowd.truth), rel=0.15)
+    assert not inference.notes
+
+
+def test_fifty_tasks_are_enough_to_beat_the_vote():
+    teams = [crowds.mixed(invent_truth(50, 2, seed=s), 2, 12, seed=s) for s in range(20)]
+    auto, vote = (
+        np.mean([error(infer(asked(team, 4), method).labels, team.truth) for team in teams])
+        for method in ("auto", "majority")
+    )
+    assert auto < 0.8 * vote
+
+
+def test_tasks_of_unequal_difficulty_lower_the_confidences():
+    crowd = crowds.with_difficulty(crowds.mixed(invent_truth(3000, 4), 4, n_workers=60), 0.25)
+    answers = asked(crowd, 7)
+    inference, plain = infer(answers), fit_workers(answers).posterior
+    wrong = error(inference.labels, crowd.truth)
+    assert 1 - plain.max(axis=1).mean() < 0.75 * wrong
+    assert implied(inference) == pytest.approx(wrong, rel=0.2)
+    assert "err on the same tasks" in inference.notes[0]
+
+
+def test_gold_shows_the_errors_that_a_whole_crowd_shares():
+    crowd = crowds.with_shared_errors(crowds.mixed(invent_truth(2000, 3), 3, n_workers=40), 0.15)
+    answers, gold = asked(crowd, 5), some_gold(crowd.truth, 300)
+    inference, rest = infer(answers, gold=gold), gold == UNKNOWN
+    wrong = error(inference.labels[rest], crowd.truth[rest])
+    assert implied(infer(answers)) < wrong / 3
+    assert implied(inference, rest) == pytest.approx(wrong, abs=0.04)
+
+
+def contrary(truth, n_contrary):
+    """Forty fair workers, and some who are nearly always wrong."""
+    return crowds.from_confusions(truth, matrices([0.55] * 40 + [-0.9] * n_contrary, 2))
+
+
+def test_a_minority_that_is_always_wrong_does_not_swap_the_classes():
+    crowd = contrary(invent_truth(1000, 2), 30)
+    assert error(fit_workers(asked(crowd, 7)).posterior.argmax(axis=1), crowd.truth) < 0.02
+
+
+def test_a_little_gold_overrules_a_majority_that_is_always_wrong():
+    crowd = contrary(invent_truth(1000, 2), 60)
+    inference = infer(asked(crowd, 7), gold=some_gold(crowd.truth, 15))
+    assert error(inference.labels, crowd.truth) < 0.02
+
+
+def test_a_team_that_got_the_tasks_of_one_class_is_believed():
+    truth = np.r_[invent_truth(300, 2), np.ones(60, np.int32)]
+    task = np.arange(360).repeat(3)
+    worker = np.tile(np.arange(3), 360) + 3 * (task >= 300)
+    label = crowds.from_skills(truth, 2, [0.8] * 3 + [1] * 3).answer(worker, task)
+    assert (infer(written(np.column_stack([task, worker, label]))).labels[300:] == 1).all()
+
+
+def test_unchecked_answers_are_not_called_certain():
+    inference = infer(written([(0, 0, 1), (1, 0, 0), (2, 1, 1)]))
+    assert (inference.confidence < 0.9).all()
+    assert "assumed" in inference.notes[0]
+
+
+@pytest.mark.parametrize(("n_classes", "n_workers"), [(4, 200), (100, 1500)])
+def test_the_quick_fit_of_large_sets_beats_the_vote(n_classes, n_workers):
+    crowd = crowds.mixed(invent_truth(12_000, n_classes), n_classes, n_workers)
+    answers = asked(crowd, 5)
+    assert not needs_care(answers)
+    inference = infer(answers)
+    wrong = error(inference.labels, crowd.truth)
+    assert wrong < 0.7 * error(infer(answers, "majority").labels, crowd.truth)
+    assert implied(inference) == pytest.approx(wrong, rel=0.3)
+
+
+def test_the_worker_model_finds_each_accuracy_and_gives_a_stranger_the_mean():
+    answers = asked(crowds.from_skills(invent_truth(3000, 3), 3, FAIR), 4)
+    fit = fit_workers(replace(answers, n_workers=41))
+    accuracy = FAIR + (1 - FAIR) / 3
+    assert fit.accuracy == pytest.approx([*accuracy, accuracy.mean()], abs=0.08)
+    assert fit.confusion.sum(axis=2) == pytest.approx(1)
+
+
+def test_a_warm_start_from_a_pilot_reaches_the_same_fit():
+    answers = asked(crowds.mixed(invent_truth(2000, 3), 3, 50), 4)
+    pilot = fit_workers(answers.select(answers.task < 200))
+    warm, cold = fit_workers(answers, start=pilot.posterior), fit_workers(answers)
+    assert np.abs(warm.posterior - cold.posterior).mean() < 0.003
+
+
+@pytest.mark.skipif(not DEFAULT_FOLDER.is_dir(), reason="the public crowd data is not here")
+def test_real_crowds_get_few_errors_and_confidences_that_admit_half_of_them():
+    wrong, admitted = [], []
+    for name in SETS:
+        answers, truth = load(DEFAULT_FOLDER, name)
+        inference = infer(answers)
+        wrong.append(error(inference.labels, truth))
+        admitted.append(implied(inference, truth != UNKNOWN) / wrong[-1])
+    assert np.mean(wrong) < 0.148
+    assert np.mean(admitted) > 0.5
