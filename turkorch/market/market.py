@@ -84,7 +84,10 @@ class Market(AbstractContextManager["Market"]):
         return self._up_to_date(writable=False)
 
     def writing(self) -> AbstractContextManager[Books]:
-        """One writer at a time, over all processes. Transactions inside it become part of it."""
+        """One writer at a time, over all processes.
+
+        Transactions opened inside it by the same thread become part of it, and share its time.
+        """
         return self._up_to_date(writable=True)
 
     def keys(self) -> Keys:

@@ -131,7 +131,7 @@ def add_assignments(books: Books, hit: Row, count: int) -> None:
 
 def set_expiry(books: Books, hit: Row, time: float) -> None:
     """A time in the past expires the HIT now, and one in the future revives it."""
-    change(books, hit, expires_at=max(time, min(books.now, hit.expires_at)))
+    change(books, hit, expires_at=time)
     books.require_funds()
 
 
