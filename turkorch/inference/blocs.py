@@ -22,6 +22,8 @@ UNITED_STEPS = 10
 SHARE_STEPS = 5
 SETTLED = 2e-3
 SAME_BLOC = 0.96  # blocs that agree more often than this are one
+FAINT = 0.15  # a division of the workers that is fainter than this, and fading, is given up
+PATIENCE = 200_000  # after this many answers times steps
 
 # A worker's kind is a bloc and a level. By kind: the chances of following each bloc, and neither.
 _FOLLOWS = np.vstack([np.kron(np.eye(2), LEVELS), 1 - np.tile(LEVELS, 2)]).astype(np.float32)
@@ -38,6 +40,11 @@ class Blocs:
         """The share of the tasks, by the first bloc's class and the second's."""
         tasks = self.table.sum(axis=2) + 1 / len(self.table) ** 2
         return np.asarray(tasks / tasks.sum())
+
+    @property
+    def division(self) -> float:
+        """How clearly the workers take sides: 0 for not at all, 0.5 for two clear halves."""
+        return float(normalized(self.kind @ LEVELS)[:, 0].std())
 
 
 def fit_blocs(answers: Answers, skills: Skills, second: Floats) -> Blocs:
@@ -69,7 +76,8 @@ def _propagate(answers: Answers, start: Floats, habit: Floats, joint: Floats, st
     )
     follows = start[:, worker]
     shares = start.sum(axis=1).repeat(len(LEVELS))  # of the kinds, learned as we go
-    for step in range(steps):
+    division = 0.0
+    for step in range(1, steps + 1):
         guess = habit.ravel()[own]
         table, cavity = _weigh_tasks(answers, follows, guess, joint)
         chance = np.vstack([cavity, guess], dtype=np.float32).T @ _FOLLOWS  # by answer and kind
@@ -83,7 +91,10 @@ def _propagate(answers: Answers, start: Floats, habit: Floats, joint: Floats, st
         blocs = Blocs(kind.reshape(-1, 2, len(LEVELS)), table, fit)
         change = max(np.abs(follows - earlier).mean(), np.abs(blocs.joint - joint).sum())
         joint = blocs.joint
-        if step > 2 and (change < SETTLED or joint.trace() > SAME_BLOC):
+        if step > 3 and (change < SETTLED or joint.trace() > SAME_BLOC):
+            break
+        before, division = division, blocs.division
+        if 0 < division < min(before, FAINT) and step * len(answers) > PATIENCE:
             break
     return blocs
 

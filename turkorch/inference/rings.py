@@ -11,18 +11,17 @@ import numpy as np
 
 from turkorch.inference.answers import UNKNOWN, Answers, Codes, Floats, no_gold
 from turkorch.inference.blocs import SAME_BLOC, fit_blocs, fit_united
-from turkorch.inference.residuals import Residuals
+from turkorch.inference.residuals import independent_fit, suggest_split
 from turkorch.inference.result import Ring
 from turkorch.inference.sampling import sample_tasks
 from turkorch.inference.schools import fit_schools
+from turkorch.inference.skills import Skills
 from turkorch.inference.suspects import Suspect
 
 MOST_RINGS = 10
 FEWEST_MEMBERS, FEWEST_OTHERS = 2, 3
 SMALLEST_SAMPLE, LARGEST_SAMPLE = 20_000, 1_500_000  # answers
 SEARCH_DEPTH, NAMING_DEPTH = 30, 200  # answers a worker
-SCREENED_ABOVE = 60_000  # a larger sample is searched only if its residuals show something
-LEAST_SIGNIFICANCE = 2
 LEAST_GAIN, LEAST_GAIN_AN_ANSWER = 20, 0.02  # in log-probability, over independent workers
 TABLE_CELLS = 200_000  # tasks × classes², past which classes are folded together
 FEWEST_HEAPS, MOST_HEAPS = 4, 12
@@ -93,26 +92,24 @@ def _search(
     if n_workers < FEWEST_MEMBERS + FEWEST_OTHERS or not len(answers):
         return None
     answers, gold = _fold(answers, gold)
-    residuals = Residuals(answers)
+    skills, belief = independent_fit(answers)
     if start is None:
-        if len(answers) > SCREENED_ABOVE and residuals.significance() < LEAST_SIGNIFICANCE:
-            return None
-        start = 0.3 + residuals.split() / 4
-    blocs = fit_blocs(answers, residuals.skills, start.clip(0.02, 0.95))
+        start = 0.3 + suggest_split(answers, skills, belief) / 4
+    blocs = fit_blocs(answers, skills, start.clip(0.02, 0.95))
     if blocs.joint.trace() > SAME_BLOC:
         return None
     sides = (Suspect(answers, gold, blocs, bloc) for bloc in (0, 1))
     rest, suspect = sorted(sides, key=lambda side: side.suspicion)
     enough = suspect.members.sum() >= FEWEST_MEMBERS and rest.members.sum() >= FEWEST_OTHERS
-    if enough and suspect.departs_like_a_ring() and _beats_independence(suspect, rest, residuals):
+    if enough and suspect.departs_like_a_ring() and _beats_independence(suspect, rest, skills):
         return suspect, rest
     return None
 
 
-def _beats_independence(suspect: Suspect, rest: Suspect, residuals: Residuals) -> bool:
+def _beats_independence(suspect: Suspect, rest: Suspect, skills: Skills) -> bool:
     answers, blocs = suspect.answers, suspect.blocs
     # Each cell of the joint distribution was fitted, which is worth about one unit by chance.
-    independent = fit_united(answers, residuals.skills).fit + blocs.joint.size
+    independent = fit_united(answers, skills).fit + blocs.joint.size
     if answers.n_classes > 2 and suspect.looseness > TIGHT:
         independent = max(independent, fit_schools(answers, suspect.chances))
     fewer = min(answers.per_worker() @ side.members for side in (suspect, rest))

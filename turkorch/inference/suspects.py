@@ -33,9 +33,9 @@ class Suspect:
 
     @property
     def chances(self) -> Floats:
-        """Each worker's chance of being a member. A guesser is none, nor a lucky one among the close."""
+        """Each worker's chance of being a member. A close bloc has no room for lucky guessers."""
         least = LUCKY_LEVEL if self._fidelity()[0] > 0.9 else 0
-        return np.asarray(self.blocs.kind[:, self.bloc] @ (LEVELS > least)).clip(0, 1)
+        return np.asarray(self.blocs.kind[:, self.bloc] @ (least < LEVELS)).clip(0, 1)
 
     @property
     def disputed(self) -> Floats:
