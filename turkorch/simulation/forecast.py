@@ -1,41 +1,35 @@
 """What each policy would cost and deliver, from trials of the real policies in memory."""
 
 import math
-import time
-from dataclasses import astuple, dataclass, replace
+from dataclasses import dataclass, replace
 from functools import cache, partial
 from statistics import mode
+from time import monotonic
 
 import numpy as np
-from numpy.typing import ArrayLike
-from scipy.special import ndtri
 
-from turkorch.inference.answers import UNKNOWN
+from turkorch.inference.answers import UNKNOWN, Floats
 from turkorch.money import Cents
 from turkorch.policy.audit import Proof, proof_needed
 from turkorch.policy.catalog import POLICIES
 from turkorch.policy.decisions import Goal, History, Policy, StopReason
 from turkorch.simulation.fitted import FittedCrowds, shows_the_crowd
+from turkorch.simulation.ranges import Range, range_of
 from turkorch.simulation.trials import Crowds, Scenario, Trial
 
-COVERAGE = 0.9
-FULL_TRIALS = 19  # a 20th outcome falls between their extremes nine times in ten
-USUAL_TRIALS, FINISHING_TRIALS, FEWEST_TRIALS = 9, 5, 3
-PROBE_WORK, TRIAL_WORK = 1_500, 110_000  # in simulated answers
-MOST_SAVED = 0.7  # by scale, of the cost beyond one answer a task
-SCALING_DOUBT = 0.25  # of that saving, added to both ends of the range
+FULL_TRIALS, USUAL_TRIALS, FEWEST_TRIALS = 19, 9, 3
+PROBE_WORK, QUICK_WORK, TRIAL_WORK = 600, 3_000, 36_000  # a trial's simulated answers
 SECONDS = 6.0  # after which a slow machine settles for fewer trials, and so for wider ranges
 NO_LIMIT = 300  # answers a task
+SPARE = 0.8  # a policy that finishes on this share of the budget did not have to economise
+MOST_SAVED = 0.7  # by scale, of the cost beyond one answer a task
 PACE_SPREAD = 1.64  # nine in ten workers are within this factor of the usual time for a task
 
-
-@dataclass(frozen=True)
-class Range:
-    """Nine outcomes in ten fall between `low` and `high`."""
-
-    low: float
-    typical: float
-    high: float
+# Shares added to both ends of a range, for what the trials cannot show. Chosen by simulation.
+ROUNDING_DOUBT = 0.015  # of the cost: short HITs weigh differently on fewer tasks
+FITTING_DOUBT = 0.08  # of the cost of a policy that picks workers: a fit blurs the best of them
+SCALING_DOUBT = 0.25  # of the saving by scale
+ERROR_DOUBT = 0.2
 
 
 @dataclass(frozen=True)
@@ -64,7 +58,7 @@ class Plan:
 
 def forecast(goal: Goal, budget: Cents, crowds: Crowds, history: History | None = None) -> Plan:
     """`budget` is what is left. `crowds` is assumed until the history shows the real crowd."""
-    start = time.monotonic()
+    start = monotonic()
     scenario = Scenario(goal, crowds)
     if history and shows_the_crowd(goal, history):
         fitted = FittedCrowds(goal, history)
@@ -80,16 +74,7 @@ def forecast(goal: Goal, budget: Cents, crowds: Crowds, history: History | None 
 def hourly_pay(reward: Cents, tasks_per_hit: int, seconds_per_task: float) -> Range:
     """Cents an hour, for nine workers in ten around the usual pace."""
     usual = reward * 3600 / (tasks_per_hit * seconds_per_task)
-    return _whole(Range(usual / PACE_SPREAD, usual, usual * PACE_SPREAD))
-
-
-def range_of(outcomes: ArrayLike, most: float = math.inf) -> Range:
-    """The extremes of the trials, stretched about their median if the trials are few."""
-    values = np.asarray(outcomes, dtype=float)
-    low, typical, high = np.quantile(values, [0, 0.5, 1]).tolist()
-    stretch = float(ndtri((1 + COVERAGE) / 2) / ndtri(len(values) / (len(values) + 1)))
-    low, high = typical - stretch * (typical - low), typical + stretch * (high - typical)
-    return Range(min(max(low, 0), most), min(typical, most), min(high, most))
+    return Range(usual / PACE_SPREAD, usual, usual * PACE_SPREAD).whole()
 
 
 class _Forecaster:
@@ -97,79 +82,86 @@ class _Forecaster:
 
     def __init__(self, scenario: Scenario, policy: Policy, deadline: float) -> None:
         self.scenario, self.deadline = scenario, deadline
+        self.n_tasks = scenario.goal.n_tasks
         self.trial = cache(partial(scenario.trial, policy))
         self.no_limit = scenario.money_for(NO_LIMIT)
-        probe = self.trial(self.no_limit, scenario.tasks_within(PROBE_WORK, 1), 0)
-        n_tasks = scenario.goal.n_tasks
-        self.size = scenario.tasks_within(TRIAL_WORK, probe.answers / n_tasks)
-        quick = self.size <= scenario.tasks_within(TRIAL_WORK / 4, probe.answers / n_tasks)
-        self.n_trials = FULL_TRIALS if quick else USUAL_TRIALS
+        self.probe = self.trial(self.no_limit, scenario.tasks_within(PROBE_WORK, 1), 0)
+        self.size = self._size(self.no_limit)
         # What the trials spend, and what that comes to in the whole campaign.
         self.in_trials = self.in_campaign = [0, self.no_limit]
-        self.doubt = 0.0
-        if probe.piloted and self.size < n_tasks:
+        self.saving = 0.0
+        if self.probe.piloted and self.size < self.n_tasks:
             self._allow_for_scale()
 
     def forecast(self, budget: Cents, proof: Proof) -> Forecast:
-        goal = self.scenario.goal
-        allowed = float(np.interp(budget, self.in_campaign, self.in_trials))
-        trials = self._trials(allowed, self.n_trials)
+        finished, trials = self._trials(float(np.interp(budget, self.in_campaign, self.in_trials)))
         stops = [trial.reason for trial in trials]
-        finished = self._trials(self.no_limit, FINISHING_TRIALS) if "budget" in stops else trials
+        costs = self._costs(trials)
+        answers = [t.answers * cost / (t.cost or 1) for t, cost in zip(trials, costs, strict=True)]
         errors = np.array([trial.error for trial in trials])
-        error = range_of(errors, most=1)
-        if self.size < goal.n_tasks:  # rarer errors than this escape a trial
-            error = replace(error, high=min(max(error.high, 1 / self.size), 1))
-        cost = self._cost(trials, budget)
-        answers_a_cent = sum(t.answers for t in trials) / max(sum(t.cost for t in trials), 1)
+        size, doubt = trials[0].n_tasks, self._cost_doubt(trials)
+        error = range_of(errors)
+        if size < self.n_tasks or self.scenario.history:
+            error = error.widened(ERROR_DOUBT)
+            error = replace(error, high=max(error.high, 1 / size))  # rarer errors escape a trial
+        to_finish = range_of(self._costs(finished)).widened(self._cost_doubt(finished))
         return Forecast(
-            cost=_whole(cost),
-            answers=_whole(Range(*(answers_a_cent * cents for cents in astuple(cost)))),
-            rounds=_whole(range_of([trial.rounds for trial in trials])),
-            error=error,
-            chance_of_target=float(np.mean(errors <= goal.target_error)),
-            chance_of_proof=float(np.mean([proof.chance(error) for error in errors])),
+            cost=range_of(costs).widened(doubt).at_most(budget).whole(),
+            answers=range_of(answers).widened(doubt).whole(),
+            rounds=range_of([trial.rounds for trial in trials]).whole(),
+            error=error.at_most(1),
+            chance_of_target=float(np.mean(errors <= self.scenario.goal.target_error)),
+            chance_of_proof=float(np.mean([proof.chance(each) for each in errors])),
             chance_out_of_budget=stops.count("budget") / len(stops),
             usual_stop=mode(stops),
-            cost_to_finish=_whole(self._cost(finished, math.inf)),
+            cost_to_finish=to_finish.whole(),
             trials=len(trials),
-            simulated_tasks=self.size,
+            simulated_tasks=size,
         )
+
+    def _size(self, budget: float, work: float = TRIAL_WORK) -> int:
+        """The tasks of a trial. A budget that buys fewer answers leaves time for more tasks."""
+        bought = self.probe.answers * min(budget / (self.probe.cost or 1), 1)
+        return self.scenario.tasks_within(work, bought / self.n_tasks)
 
     def _allow_for_scale(self) -> None:
         """A policy that pays to learn the crowd costs less a task, about as 1/√n, on more tasks."""
-        scenario = self.scenario
         large, small = (
             float(np.mean([self.trial(self.no_limit, size, n).cost for n in range(FEWEST_TRIALS)]))
             for size in (self.size, max(self.size // 4, 1))
         )
         # No saving is made on each task's first answer.
-        firsts = scenario.money_for(scenario.unanswered_share)
-        saving = (small - large) * (1 - math.sqrt(self.size / scenario.goal.n_tasks))
-        saving = min(saving, MOST_SAVED * (large - firsts))
-        if saving > 0 and large < self.no_limit:
-            self.in_trials = [0, firsts, large, self.no_limit]
-            self.in_campaign = [0, firsts, large - saving, self.no_limit]
-            self.doubt = SCALING_DOUBT * saving
+        firsts = self.scenario.money_for(self.scenario.unanswered_share)
+        saving = (small - large) * (1 - math.sqrt(self.size / self.n_tasks))
+        self.saving = max(min(saving, MOST_SAVED * (large - firsts)), 0)
+        if self.saving:
+            self.in_trials = [0, firsts, large, 2 * self.no_limit]
+            self.in_campaign = [0, firsts, large - self.saving, 2 * self.no_limit]
 
-    def _trials(self, budget: float, count: int) -> list[Trial]:
-        trials: list[Trial] = []
-        while len(trials) < (count if time.monotonic() < self.deadline else FEWEST_TRIALS):
-            trials.append(self.trial(budget, self.size, len(trials)))
-        return trials
+    def _trials(self, budget: float) -> tuple[list[Trial], list[Trial]]:
+        """Trials without a budget, and within it. One serves for both where money is to spare."""
+        finished = [self.trial(self.no_limit, self.size, n) for n in range(FEWEST_TRIALS)]
+        is_short = min(trial.cost for trial in finished) >= SPARE * budget
+        size = self._size(budget) if is_short and not self.saving else self.size
+        count = FULL_TRIALS if size <= self._size(budget, QUICK_WORK) else USUAL_TRIALS
+        within: list[Trial] = []
+        while len(within) < (count if monotonic() < self.deadline else FEWEST_TRIALS):
+            number = len(within)
+            if not is_short and number == len(finished):
+                finished.append(self.trial(self.no_limit, size, number))
+            to_spare = not is_short and finished[number].cost < SPARE * budget
+            within.append(finished[number] if to_spare else self.trial(budget, size, number))
+        return finished, within
 
-    def _cost(self, trials: list[Trial], budget: float) -> Range:
-        costs = np.interp([trial.cost for trial in trials], self.in_trials, self.in_campaign)
-        cost = range_of(costs, most=budget)
-        if (
-            all(trial.reason == "budget" for trial in trials)
-            and self.size < self.scenario.goal.n_tasks
-        ):
-            return replace(cost, high=min(budget, self.no_limit))
-        return Range(
-            max(cost.low - self.doubt, 0), cost.typical, min(cost.high + self.doubt, budget)
-        )
+    def _costs(self, trials: list[Trial]) -> Floats:
+        return np.interp([trial.cost for trial in trials], self.in_trials, self.in_campaign)
 
-
-def _whole(exact: Range) -> Range:
-    return Range(*(round(value) for value in astuple(exact)))
+    def _cost_doubt(self, trials: list[Trial]) -> float:
+        """The share of the cost by which scaling up, or a fitted crowd, may be off."""
+        costs = self._costs(trials)
+        fitted = self.scenario.history is not None
+        scaled = trials[0].n_tasks < self.n_tasks and np.ptp(costs) > 0
+        doubt = ROUNDING_DOUBT * (fitted or bool(scaled))
+        if self.probe.piloted and mode(trial.reason for trial in trials) != "budget":
+            doubt += FITTING_DOUBT * fitted + SCALING_DOUBT * self.saving / (costs.mean() or 1)
+        return float(doubt)

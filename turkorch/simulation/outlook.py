@@ -12,9 +12,9 @@ from turkorch.simulation.fitted import FittedCrowds, shows_the_crowd
 from turkorch.simulation.trials import Scenario
 
 REDUNDANCIES = (1, 2, 3, 5, 7, 10, 15)
-FURTHER_ANSWERS = (0, 0.25, 0.5, 1, 2, 4)  # a task
-TRIALS = 3
-TRIAL_WORK = 30_000  # in simulated answers
+FURTHER_ANSWERS = (0, 0.3, 1, 3)  # a task
+TRIALS = 2
+TRIAL_WORK = 20_000  # in simulated answers
 POINT = 0.01
 OUT_OF_REACH = 1e-4  # a target at which the policy buys whatever helps
 
@@ -49,7 +49,7 @@ def outlook(goal: Goal, history: History, measured_error: float | None = None) -
     going_on = Scenario(
         replace(goal, target_error=OUT_OF_REACH), crowds, history, crowds.error_floor
     )
-    size = going_on.tasks_within(2 * TRIAL_WORK, 1)
+    size = going_on.tasks_within(TRIAL_WORK, 1)
     onward = _falling([_point(going_on, targeted, more, size) for more in FURTHER_ANSWERS])
     step = min(POINT, onward[0].error / 2)
     price = None

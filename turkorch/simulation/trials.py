@@ -6,15 +6,17 @@ from dataclasses import dataclass, replace
 import numpy as np
 from numpy.typing import NDArray
 
-from turkorch.inference.answers import UNKNOWN
-from turkorch.inference.methods import infer
+from turkorch.inference.answers import UNKNOWN, Answers, Codes
+from turkorch.inference.result import Inference
+from turkorch.inference.spectral import spectral_start
+from turkorch.inference.worker_model import fit_workers
 from turkorch.policy.decisions import Buy, Goal, History, Policy, Round, StopReason
 from turkorch.simulation.crowds import Crowd
 from turkorch.simulation.memory import empty_history, run_policy
 
 Crowds = Callable[[int], Crowd]  # for a seed, one crowd and truth that the campaign might meet
 
-FIRST_SEED = 1_000_000  # far from those of rehearsals, which a forecast should not have seen
+SEEDS_APART = 1_000_003  # so that no trial meets the very crowd of a rehearsal
 CLASSES_THAT_DOUBLE_THE_TIME = 10
 FEWEST_TASKS = 100
 
@@ -23,6 +25,7 @@ FEWEST_TASKS = 100
 class Trial:
     """Money and answers are what is yet to be bought, scaled in proportion to all the tasks."""
 
+    n_tasks: int
     cost: float
     answers: float
     rounds: int
@@ -57,7 +60,7 @@ class Scenario:
 
     def trial(self, policy: Policy, budget: float, n_tasks: int, number: int) -> Trial:
         """Trials of one number meet the same crowd. `budget` is for all the tasks."""
-        goal, seed = self.goal, FIRST_SEED + number
+        goal, seed = self.goal, (self.goal.seed + 1) * SEEDS_APART + number
         tasks = np.sort(np.random.default_rng(seed).choice(goal.n_tasks, n_tasks, replace=False))
         crowd = _crowd_on(self.crowds(seed), tasks)
         gold = goal.gold[tasks]
@@ -67,10 +70,11 @@ class Scenario:
         start = _history_on(self.history, tasks) if self.history else empty_history(small, 0)
         scale = self._hits(goal.n_tasks) / self._hits(n_tasks)
         outcome = run_policy(policy, small, crowd, int(budget / scale), start)
-        wrong = infer(outcome.history.answers, "auto", gold).labels != crowd.truth
+        wrong = _labels(outcome.history.answers, gold) != crowd.truth
         error = wrong[scored].sum() / max(scored.sum(), 1)
         rounds = outcome.history.rounds
         return Trial(
+            n_tasks=n_tasks,
             cost=outcome.spent * scale,
             answers=outcome.bought * goal.n_tasks / n_tasks,
             rounds=len(rounds) - len(start.rounds),
@@ -81,6 +85,14 @@ class Scenario:
 
     def _hits(self, n_tasks: int) -> int:
         return -(-n_tasks // self.goal.tasks_per_hit)
+
+
+def _labels(answers: Answers, gold: Codes) -> Codes:
+    """The core of `auto`, without its search for rings, which would take most of a trial."""
+    if not len(answers):
+        return gold
+    fit = fit_workers(answers, gold, rival=spectral_start(answers, gold))
+    return Inference.from_scores(fit.posterior, answers, gold).labels
 
 
 def _crowd_on(crowd: Crowd, tasks: NDArray[np.int64]) -> Crowd:
