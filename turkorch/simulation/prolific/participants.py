@@ -10,6 +10,7 @@ from turkorch.market.prolific.bridge import Bridge
 from turkorch.market.prolific.client import Unavailable
 from turkorch.market.prolific.demand import Filter
 from turkorch.market.prolific.door import Arrival, Door, NotAdmitted
+from turkorch.market.prolific.listing import COMPLETED
 from turkorch.market.refusals import TooLate
 from turkorch.market.worker import Worker
 from turkorch.simulation.prolific.records import Rejection, Study, Submission
@@ -104,7 +105,7 @@ class Participants:
             self._complete(attempt.arrival)
 
     def _complete(self, arrival: Arrival) -> None:
-        self._leave(arrival, "COMPLETE", self._door.completion_code(arrival))
+        self._leave(arrival, "COMPLETE", COMPLETED + arrival.study.row.code)
 
     def _leave(self, arrival: Arrival, action: str, code: str | None = None) -> None:
         with suppress(Rejection):  # it has timed out
