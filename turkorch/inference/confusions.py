@@ -26,13 +26,9 @@ class Incidence:
 
     def __init__(self, answers: Answers, gold: Codes) -> None:
         self.n_classes = answers.n_classes
-        self.matrix = csr_array(
-            (
-                np.ones(len(answers)),
-                (answers.task, answers.worker * self.n_classes + answers.label),
-            ),
-            shape=(answers.n_tasks, answers.n_workers * self.n_classes),
-        )
+        column = answers.worker * self.n_classes + answers.label
+        shape = answers.n_tasks, answers.n_workers * self.n_classes
+        self.matrix = csr_array((np.ones(len(answers)), (answers.task, column)), shape)
         self.per_task = np.diff(self.matrix.indptr)
         self.gold_tasks = np.flatnonzero(gold != UNKNOWN)
         self.gold_classes = gold[self.gold_tasks]
@@ -55,6 +51,10 @@ class Incidence:
         shares[self.gold_tasks] = normalized((shares[self.gold_tasks] + 1e-100) * allowed)
         return shares
 
+    def judge(self, log_confusion: Floats, before: Floats) -> Floats:
+        """The E step: the posterior, with the states' shares taken from the one before."""
+        return self.pin(posterior_of(self.total(log_confusion), self.prior(before)))
+
     def settled(self, before: Floats, after: Floats, tolerance: float = SETTLED) -> bool:
         """Large sets stop sooner: their last steps cost the most, and move almost no label."""
         haste = np.clip(self.matrix.nnz / 100_000, 1, 3)
@@ -66,7 +66,6 @@ class Incidence:
 class ConfusionFit:
     posterior: Floats  # by task and state
     counts: Floats  # by worker, answer and state, the prior's included
-    blind: Floats  # by gold task and state: the posterior had the task's class not been given
 
 
 def fit_confusions(
@@ -82,19 +81,17 @@ def fit_confusions(
     The prior's `strength` is learnt unless it is given. A share `anchor` of every count comes
     from `start`, which keeps the states from drifting away from what they meant there.
     """
-    posterior = start = given.pin(start.copy())
-    anchored = anchor * given.count(start) if anchor else 0.0
+    posterior = given.pin(start.copy())
+    anchored = anchor * given.count(posterior) if anchor else 0.0
     for _ in range(iterations):
         before = posterior
         observed = (1 - anchor) * given.count(before) + anchored
         expected = _expected(observed)
         counts = observed + expected * (strength or prior_strength(observed, expected))
-        prior = given.prior(before)
-        posterior = given.pin(posterior_of(given.total(np.log(by_state(counts))), prior))
+        posterior = given.judge(np.log(by_state(counts)), before)
         if given.settled(before, posterior, tolerance):
             break
-    own = (1 - anchor) * before[given.gold_tasks] + anchor * start[given.gold_tasks]
-    return ConfusionFit(posterior, counts, _blind(given, counts, own, prior))
+    return ConfusionFit(posterior, counts)
 
 
 def laid_out(by_task: Floats) -> Floats:
@@ -134,6 +131,13 @@ def crowd_confusion(pooled: Floats) -> Floats:
     return accuracy + (1 - state_totals(accuracy)) * by_state(errors)
 
 
+def accuracies(counts: Floats) -> tuple[Floats, float]:
+    """Each worker's share of right answers, shrunk toward the crowd's; and the crowd's."""
+    right, n = np.einsum("wls,ls->w", counts, hits(*counts.shape[1:])), np.einsum("wls->w", counts)
+    mean = (right.sum() + 1) / (n.sum() + 1.5)
+    return (right + SKILL_PRIOR * mean) / (n + SKILL_PRIOR), mean
+
+
 def informedness(counts: Floats) -> Floats:
     """By worker: 1 if flawless, and 0 if the answers do not depend on the class."""
     return np.asarray((np.einsum("wkk->w", by_state(counts)) - 1) / (counts.shape[1] - 1))
@@ -158,35 +162,16 @@ def prior_strength(counts: Floats, expected: Floats, weights: Floats | float = 1
     excess = np.einsum("ws,ws->s", damped, strays - chance)
     most = np.einsum("ws,ws->s", damped, chance * (n - 1).clip(0))
     ratio = (excess + 1) / (most + 1 + SKILL_PRIOR)
-    return np.asarray(
-        1 / ratio.clip(1 / (1 + STRONGEST * counts.shape[1] ** 2), 1 / (1 + WEAKEST)) - 1
-    )
+    return np.asarray((1 / ratio.clip(1e-12) - 1).clip(WEAKEST, STRONGEST * counts.shape[1] ** 2))
 
 
 def _expected(counts: Floats) -> Floats:
     """The crowd's confusion, scaled to each worker's accuracy and leaning toward each answer."""
     right_cells = hits(*counts.shape[1:])
-    right, n = np.einsum("wls,ls->w", counts, right_cells), np.einsum("wls->w", counts)
-    mean = (right.sum() + 1) / (n.sum() + 1.5)
-    odds = (right + SKILL_PRIOR * mean) / (n - right + SKILL_PRIOR * (1 - mean))
-    scale = 1 + right_cells * (odds * (1 - mean) / mean - 1)[:, None, None]
+    accuracy, mean = accuracies(counts)
+    odds_ratio = accuracy / (1 - accuracy) * (1 - mean) / mean
+    scale = 1 + right_cells * (odds_ratio - 1)[:, None, None]
     skilled = by_state(crowd_confusion(counts.sum(axis=0)) * scale)
     predicted = np.einsum("wls,ws->wl", skilled, state_totals(counts)[:, 0])
     leaning = (np.einsum("wls->wl", counts) + LEANING_PRIOR) / (predicted + LEANING_PRIOR)
     return by_state(skilled * leaning[:, :, None])
-
-
-def _blind(given: Incidence, counts: Floats, own: Floats, prior: Floats) -> Floats:
-    """The gold tasks' posterior as ordinary tasks: a guess replaces their `own` part of the counts."""
-    answers = given.matrix[given.gold_tasks].tocoo()
-    worker, label = np.divmod(answers.col, given.n_classes)
-    same = np.maximum(counts[worker, label] - own[answers.row], 1e-100)
-    every = state_totals(counts)[worker, 0] - own[answers.row]
-    by_task = csr_array(
-        (answers.data, (answers.row, np.arange(answers.nnz))), (len(own), len(same))
-    )
-    guess = np.zeros_like(own)
-    for _ in range(3):
-        part = guess[answers.row]
-        guess = posterior_of(by_task @ np.log((same + part) / (every + part)), prior)
-    return guess

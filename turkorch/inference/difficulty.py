@@ -7,7 +7,6 @@ from turkorch.inference.answers import Floats
 from turkorch.inference.confusions import (
     SETTLED,
     USEFUL,
-    ConfusionFit,
     Incidence,
     by_state,
     even_confusion,
@@ -32,10 +31,8 @@ def error_correlation(given: Incidence, posterior: Floats, counts: Floats) -> fl
     It is a score test, which stays centred where answers were bought for doubtful tasks only.
     Held-out answers would not: there, that an answer exists says something about the others.
     """
-    n = np.einsum("wlk->w", counts)
-    above_chance = np.einsum("wkk->w", counts) - np.einsum(
-        "wlk,l->w", counts, given.prior(posterior)
-    )
+    n, by_chance = np.einsum("wlk->w", counts), counts.sum(axis=2) @ given.prior(posterior)
+    above_chance = np.einsum("wkk->w", counts) - by_chance
     mean = above_chance.sum() / max(n.sum(), 1)
     weight = ((above_chance + WEIGHT_PRIOR * mean) / (n + WEIGHT_PRIOR)).clip(0)[:, None, None]
     right = np.einsum("wkk->wk", by_state(counts))[:, None, :]
@@ -63,8 +60,8 @@ def errors_are_uneven(counts: Floats) -> bool:
     return _uneven(counts[useful].sum(axis=0, keepdims=True)) or _uneven(counts[useful & busy])
 
 
-def fit_difficulty(given: Incidence, votes: Floats) -> ConfusionFit:
-    """Two kinds of task a class, clear and contested, each with its own confusions.
+def fit_difficulty(given: Incidence, votes: Floats) -> Floats:
+    """The posterior with two kinds of task a class, clear and contested, answered differently.
 
     Left free, EM would find the clusters that best explain the answers, which need not be the
     classes. So the fit starts from the vote, and stays anchored to it.
@@ -74,7 +71,7 @@ def fit_difficulty(given: Incidence, votes: Floats) -> ConfusionFit:
     start = np.hstack([classes * shares, classes * (1 - shares)])
     iterations = int(np.clip(WORK // given.matrix.nnz, MIN_ITERATIONS, MAX_ITERATIONS))
     fit = fit_confusions(given, start, iterations, PRIOR_A_CELL * k, ANCHOR, SETTLED / 5)
-    return ConfusionFit(*(x[..., :k] + x[..., k:] for x in (fit.posterior, fit.counts, fit.blind)))
+    return fit.posterior[:, :k] + fit.posterior[:, k:]
 
 
 def _uneven(counts: Floats) -> bool:

@@ -1,21 +1,20 @@
 """Where a fit begins. EM finds the nearest optimum, and some of those swap or lose a class."""
 
 import numpy as np
-from scipy.special import logsumexp
+from scipy.special import logsumexp, softmax
 
 from turkorch.inference.answers import Floats
 from turkorch.inference.confusions import (
     SETTLED,
-    SKILL_PRIOR,
     ConfusionFit,
     Incidence,
+    accuracies,
     by_state,
     even_confusion,
-    posterior_of,
     state_totals,
 )
 
-HABIT = 15.5  # more answers than this, all alike and some disputed, are taken for a habit
+HABIT = 15  # more answers than this, all alike and some disputed, are taken for a habit
 MARGIN = 0.3  # × √answers: the log-likelihood by which a rival start must win
 CROWD_WORTH = 3  # gold tasks of a class that it takes to outvote the whole crowd
 
@@ -29,14 +28,12 @@ def even_start(given: Incidence, start: Floats, iterations: int) -> Floats:
     posterior = given.pin(start.copy())
     counts = given.count(posterior)
     n, kinds = np.einsum("wlk->w", counts), np.count_nonzero(counts.sum(axis=2), axis=1)
-    habitual = (kinds == 1) & (n > HABIT) & (np.einsum("wkk->w", counts) < n - 0.1)
+    habitual = (kinds == 1) & (n.round() > HABIT) & (np.einsum("wkk->w", counts) < n - 0.1)
     for _ in range(iterations):
-        before, right = posterior, np.einsum("wkk->w", given.count(posterior))
-        mean = (right.sum() + 1) / (n.sum() + 1.5)
-        accuracy = (right + SKILL_PRIOR * mean) / (n + SKILL_PRIOR)
+        accuracy, _ = accuracies(given.count(posterior))
         evidence = np.log(even_confusion(accuracy, given.n_classes))
         evidence[habitual] = 0
-        posterior = given.pin(posterior_of(given.total(evidence), given.prior(before)))
+        before, posterior = posterior, given.judge(evidence, posterior)
         if given.settled(before, posterior, 3 * SETTLED):
             break
     return posterior
@@ -64,7 +61,9 @@ def renamed(given: Incidence, fit: ConfusionFit) -> Floats | None:
     classes = np.arange(given.n_classes)
     favourite = fit.counts.argmax(axis=1)[:, None, :] == classes[:, None]
     names = CROWD_WORTH * by_state((favourite * state_totals(fit.counts)).sum(axis=0))
-    np.add.at(names, given.gold_classes, fit.blind * (given.per_task[given.gold_tasks, None] > 0))
+    log_confusion = np.log(by_state(fit.counts)).reshape(-1, given.n_classes)
+    looks_like = softmax(given.matrix[given.gold_tasks] @ log_confusion, axis=1)
+    np.add.at(names, given.gold_classes, looks_like)
     name = names.argmax(axis=0)
     if len(set(name)) < len(classes) or (name == classes).all():
         return None

@@ -6,7 +6,7 @@ from functools import partial, reduce
 import numpy as np
 
 from turkorch.inference.answers import Answers, Codes, Floats, no_gold, tally
-from turkorch.inference.confusions import Incidence, by_state, fit_confusions
+from turkorch.inference.confusions import SKILL_PRIOR, Incidence, by_state, fit_confusions
 from turkorch.inference.result import normalized
 from turkorch.inference.starts import even_start, likelier, renamed
 from turkorch.inference.worker_types import LEVELS, fit_types
@@ -14,7 +14,7 @@ from turkorch.inference.worker_types import LEVELS, fit_types
 WARM_UP = 10  # iterations of each simpler model before the next
 MAX_CELLS = 10_000_000  # in all confusion matrices; beyond it, workers of like skill share one
 MAX_BANDS = 50
-RARE = 0.6  # of an equal share of the votes
+RARE = 0.6  # a class with less than this of an equal share of the votes is rare
 MAX_MESSAGES = 25_000_000  # numbers that belief propagation may keep in one sweep
 # With this many answers, a task and a worker, EM comes as close as belief propagation does.
 PLENTY, PLENTY_A_TASK, PLENTY_A_WORKER = 50_000, 3, 50
@@ -24,7 +24,6 @@ PLENTY, PLENTY_A_TASK, PLENTY_A_WORKER = 50_000, 3, 50
 class WorkerFit:
     posterior: Floats  # by task and class; the prior where a task has no answers
     prior: Floats
-    blind: Floats  # by gold task and class: the posterior had the task's class not been given
     given: Incidence  # its workers are the bands
     matrices: Floats  # by band, true class and answer
     band: Codes  # by worker. Each has its own, unless the matrices would not fit in memory
@@ -70,7 +69,7 @@ def fit_workers(
     if refine:
         fit = fit_types(given, fit, iterations)
     matrices = by_state(fit.counts).transpose(0, 2, 1)
-    return WorkerFit(fit.posterior, given.prior(fit.posterior), fit.blind, given, matrices, band)
+    return WorkerFit(fit.posterior, given.prior(fit.posterior), given, matrices, band)
 
 
 def needs_care(answers: Answers) -> bool:
@@ -79,6 +78,7 @@ def needs_care(answers: Answers) -> bool:
     if answers.n_classes < 2 or size > MAX_MESSAGES or _cells(answers) > MAX_CELLS:
         return False
     per_worker, per_task = answers.per_worker(), answers.per_task()
+    # The largest sets give up a little calibration for speed.
     enough = PLENTY_A_WORKER if len(answers) < 10 * PLENTY else PLENTY_A_WORKER / 3
     return bool(
         len(answers) < max(PLENTY, PLENTY_A_WORKER * answers.n_classes**2)
@@ -93,11 +93,10 @@ def _cells(answers: Answers) -> int:
 
 def _bands(answers: Answers) -> Codes:
     """Group the workers by how often the others agree with them."""
-    agreed = tally(answers)[answers.task, answers.label] - 1
-    compared = answers.per_task()[answers.task] - 1
-    agreed, compared = (
-        np.bincount(answers.worker, x, answers.n_workers) for x in (agreed, compared)
-    )
-    agreement = (agreed + 4 * agreed.sum() / (compared.sum() + 1)) / (compared + 4)
+    task, worker, n_workers = answers.task, answers.worker, answers.n_workers
+    agreed = np.bincount(worker, tally(answers)[task, answers.label] - 1, n_workers)
+    compared = np.bincount(worker, answers.per_task()[task] - 1, n_workers)
+    mean = agreed.sum() / (compared.sum() + 1)
+    agreement = (agreed + SKILL_PRIOR * mean) / (compared + SKILL_PRIOR)
     n_bands = np.clip(MAX_CELLS // answers.n_classes**2, 1, MAX_BANDS)
     return np.asarray(agreement / (agreement.max() + 1e-9) * n_bands, np.int32)

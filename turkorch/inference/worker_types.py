@@ -2,8 +2,11 @@
 
 A worker has one skill from a grid, or gives one answer whatever the task, or has a confusion
 matrix of its own. The crowd's share of each type is estimated from the answers, so a crowd of
-flawless workers and spammers gets a prior with those two peaks. An answer never vouches for itself:
-a task is judged by what its workers did on other tasks, and a worker by what the others answered.
+flawless workers and spammers gets a prior with those two peaks. Skilled workers share a perception:
+the chance that one who does not guess sees each class as each answer.
+
+An answer never vouches for itself: a task is judged by what its workers did on other tasks, and a
+worker by what the others answered.
 """
 
 from dataclasses import dataclass
@@ -60,11 +63,10 @@ def fit_types(given: Incidence, start: ConfusionFit, sweeps: int) -> ConfusionFi
         before = posterior
         messages = model.sweep(before, messages)
         evidence = laid_out(model.by_task @ np.log(messages))
-        posterior = posterior_of(evidence, given.prior(before))
-        blind = posterior[given.gold_tasks]
-        if given.settled(before, given.pin(posterior), SETTLED / 2):
+        posterior = given.pin(posterior_of(evidence, given.prior(before)))
+        if given.settled(before, posterior, SETTLED / 2):
             break
-    return ConfusionFit(posterior, model.confusion(), blind)
+    return ConfusionFit(posterior, model.confusion())
 
 
 def _perception(counts: Floats, noise: Floats | float) -> Floats:
@@ -73,30 +75,40 @@ def _perception(counts: Floats, noise: Floats | float) -> Floats:
     return by_state((counts - noise * (1 - right)).clip(0) + right)
 
 
+def _first_perception(counts: Floats) -> Floats:
+    """The useful workers' confusions, beyond what their guessing would make."""
+    pooled = np.tensordot(informedness(counts) > USEFUL, counts, 1)
+    totals, errors = state_totals(pooled), ~np.eye(len(pooled), dtype=bool)
+    guessed = np.quantile(by_state(pooled)[errors], 0.5, method="lower")
+    return _perception(pooled - guessed * totals, 2 * np.sqrt(totals))
+
+
+def _assumed_shares(n_classes: int) -> Floats:
+    """Of the types, before any answer: most workers are good, some guess, few do worse."""
+    skilled = np.select([SKILLS < 0, SKILLS == 0], [0.1, 2], 0.3 + SKILLS)
+    one_answer, own = np.full(n_classes, 0.3 / n_classes), 1.4
+    return normalized(np.r_[skilled, one_answer, own])
+
+
 class _Model:
     def __init__(self, given: Incidence, start: ConfusionFit) -> None:
         self.given, k = given, given.n_classes
-        n_tasks, n_workers = given.matrix.shape[0], given.matrix.shape[1] // k
+        n_tasks, n_workers, n = len(start.posterior), len(start.counts), given.matrix.nnz
         self.cell = given.matrix.indices.astype(np.intp)
         self.worker, self.label = np.divmod(self.cell, k)
-        n = len(self.cell)
-        self.by_label = csr_array((np.ones(n), self.label, np.arange(n + 1)), (n, k)).T
-        counts = given.count(start.posterior)
-        pooled = np.tensordot(informedness(counts) > USEFUL, counts, 1)
-        totals = state_totals(pooled)
-        guessed = np.quantile(by_state(pooled)[~np.eye(k, dtype=bool)], 0.5, method="lower")
-        self.perception = _perception(pooled - guessed * totals, 2 * np.sqrt(totals))
         self.by_task = csr_array((np.ones(n), np.arange(n), given.matrix.indptr), (n_tasks, n))
-        # By skill, the chance of the right answer and of each wrong one.
+        self.by_label = csr_array((np.ones(n), self.label, np.arange(n + 1)), (n, k)).T
+        # By skill, the chance of giving the perceived answer and of giving each other one.
         right = np.where(SKILLS < 0, (1 + SKILLS) / k, SKILLS + (1 - SKILLS) / k)
         self.chances = np.array([right, (1 - right) / (k - 1)])
         self.by_level = self.chances.T @ np.array([LEVELS, 1 - LEVELS])  # likelihood, by skill
+        self.perception = _first_perception(given.count(start.posterior))
         self.habits = np.eye(k) * (1 - LAPSE) + LAPSE / k
         answered = np.bincount(self.cell, minlength=n_workers * k).reshape(-1, k)
         self.habit_evidence = answered @ np.log(self.habits)
         self.active = answered.any(axis=1).astype(np.float64)
-        skilled = np.select([SKILLS < 0, SKILLS == 0], [0.1, 2], 0.3 + SKILLS)
-        self.shares = self.assumed = normalized(np.r_[skilled, np.full(k, 0.3 / k), 1.4])
+        self.counts = start.counts
+        self.shares = self.assumed = _assumed_shares(k)
         self.believe(np.tile(self.shares, (n_workers, 1)))
 
     def believe(self, types: Floats) -> None:
