@@ -7,7 +7,7 @@ from turkorch.campaign.exchange import Exchange, Halt
 from turkorch.campaign.exporting import export_labels
 from turkorch.campaign.folder import Busy, Folder
 from turkorch.campaign.marketplaces import Say, open_session
-from turkorch.campaign.paying import promise_payment, send_bonuses
+from turkorch.campaign.paying import adopt_reported_spend, promise_payment, send_bonuses
 from turkorch.campaign.posting import find_unconfirmed, post_payments
 from turkorch.campaign.results import infer_results
 from turkorch.campaign.session import Session
@@ -73,6 +73,7 @@ def _send_payments(session: Session) -> None:
     find_unconfirmed(session)
     send_bonuses(session)
     post_payments(session)
+    adopt_reported_spend(session)
 
 
 def _wait_until(condition: Callable[[], bool]) -> None:
