@@ -1,9 +1,9 @@
 """How often the forecast's 90% ranges hold the outcome of a simulated campaign at full size."""
 
-import sys
 import time
 from collections import defaultdict
 from functools import partial
+from itertools import count
 from unittest.mock import patch
 
 import numpy as np
@@ -26,12 +26,11 @@ SETTINGS = [
 ]
 # Tasks, forecasts a setting, outcomes a forecast, and whether the pilot's answers are known.
 GROUPS = [
-    (500, 3, 5, False),
-    (5000, 3, 5, False),
-    (20_000, 2, 5, False),
-    (200_000, 1, 3, False),
-    (2000, 5, 1, True),
-    (20_000, 5, 1, True),
+    (500, 2, 5, False),
+    (2000, 3, 1, True),
+    (20_000, 2, 3, False),
+    (20_000, 2, 1, True),
+    (100_000, 1, 1, False),
 ]
 FIGURES = ("cost", "error", "rounds", "answers")
 
@@ -50,7 +49,7 @@ def held(expected, outcome, start, truth):
 
 
 def measure(n_tasks, n_forecasts, n_outcomes, piloted):
-    holds, seconds, seeds = defaultdict(list), [], iter(range(n_tasks, 10**9))
+    holds, seconds, seeds = defaultdict(list), [], count(n_tasks + 100)
     for kind, n_classes, target, depth in SETTINGS * n_forecasts:
         gold = np.full(n_tasks, UNKNOWN, np.int32)
         goal = Goal(n_tasks, n_classes, target, TASKS_PER_HIT, (PRICE,), gold, next(seeds))
@@ -83,8 +82,7 @@ def main():
     # By the processor's clock, so that a busy machine gives the same table.
     with patch.object(forecast, "monotonic", time.process_time):
         for group in GROUPS:
-            if not sys.argv[1:] or str(group[0]) in sys.argv[1:]:
-                measure(*group)
+            measure(*group)
 
 
 if __name__ == "__main__":

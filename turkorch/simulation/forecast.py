@@ -1,9 +1,8 @@
 """What each policy would cost and deliver, from trials of the real policies in memory."""
 
-import math
 from dataclasses import dataclass, replace
 from functools import cache, partial
-from statistics import mode
+from statistics import fmean, mode
 from time import monotonic
 
 import numpy as np
@@ -17,10 +16,11 @@ from turkorch.simulation.fitted import FittedCrowds, shows_the_crowd
 from turkorch.simulation.ranges import Range, range_of
 from turkorch.simulation.trials import Crowds, Scenario, Trial
 
-FULL_TRIALS, USUAL_TRIALS, FEWEST_TRIALS = 19, 9, 3
-PROBE_WORK, QUICK_WORK, TRIAL_WORK = 600, 3_000, 36_000  # a trial's simulated answers
-SECONDS = 6.0  # after which a slow machine settles for fewer trials, and so for wider ranges
-NO_LIMIT = 300  # answers a task
+TRIALS, FEWEST_TRIALS = 7, 3
+PROBE_WORK, TRIAL_WORK = 1_500, 32_000  # a trial's simulated answers
+SECONDS = 6.5  # after which a slow machine settles for fewer trials, and so for wider ranges
+TIME_UNTIL = {"fixed": 0.15, "doubling": 0.4, "targeted": 1}  # the slowest gets what is left
+PROBE_LIMIT, NO_LIMIT = 30, 150  # answers a task
 SPARE = 0.8  # a policy that finishes on this share of the budget did not have to economise
 MOST_SAVED = 0.7  # by scale, of the cost beyond one answer a task
 PACE_SPREAD = 1.64  # nine in ten workers are within this factor of the usual time for a task
@@ -65,9 +65,10 @@ def forecast(goal: Goal, budget: Cents, crowds: Crowds, history: History | None 
         scenario = Scenario(goal, fitted, history, fitted.error_floor)
     proof = proof_needed(max(int((goal.gold == UNKNOWN).sum()), 1), goal.target_error)
     forecasts = {}
-    for index, (name, policy) in enumerate(POLICIES.items()):
-        deadline = start + SECONDS * (index + 2) / (len(POLICIES) + 1)  # the first is the slowest
-        forecasts[name] = _Forecaster(scenario, policy, deadline).forecast(budget, proof)
+    for name, share in TIME_UNTIL.items():
+        forecaster = _Forecaster(scenario, POLICIES[name], deadline=start + share * SECONDS)
+        forecasts[name] = forecaster.forecast(budget, proof)
+    forecasts = {name: forecasts[name] for name in POLICIES}
     return Plan(forecasts, proof, from_answers=scenario.history is not None)
 
 
@@ -85,12 +86,12 @@ class _Forecaster:
         self.n_tasks = scenario.goal.n_tasks
         self.trial = cache(partial(scenario.trial, policy))
         self.no_limit = scenario.money_for(NO_LIMIT)
-        self.probe = self.trial(self.no_limit, scenario.tasks_within(PROBE_WORK, 1), 0)
+        self.probe = self._probe(0)
         self.size = self._size(self.no_limit)
         # What the trials spend, and what that comes to in the whole campaign.
         self.in_trials = self.in_campaign = [0, self.no_limit]
         self.saving = 0.0
-        if self.probe.piloted and self.size < self.n_tasks:
+        if self.probe.piloted and 2 * self.probe.n_tasks < self.size < self.n_tasks:
             self._allow_for_scale()
 
     def forecast(self, budget: Cents, proof: Proof) -> Forecast:
@@ -119,20 +120,27 @@ class _Forecaster:
             simulated_tasks=size,
         )
 
-    def _size(self, budget: float, work: float = TRIAL_WORK) -> int:
+    def _probe(self, number: int) -> Trial:
+        scenario = self.scenario
+        limit = scenario.money_for(PROBE_LIMIT)
+        return self.trial(limit, scenario.tasks_within(PROBE_WORK, 1), number)
+
+    def _size(self, budget: float) -> int:
         """The tasks of a trial. A budget that buys fewer answers leaves time for more tasks."""
-        bought = self.probe.answers * min(budget / (self.probe.cost or 1), 1)
-        return self.scenario.tasks_within(work, bought / self.n_tasks)
+        needed = NO_LIMIT if self.probe.reason == "budget" else self.probe.answers / self.n_tasks
+        affordable = budget / (self.scenario.money_for(1) or 1)
+        return self.scenario.tasks_within(TRIAL_WORK, min(needed, affordable))
 
     def _allow_for_scale(self) -> None:
         """A policy that pays to learn the crowd costs less a task, about as 1/√n, on more tasks."""
-        large, small = (
-            float(np.mean([self.trial(self.no_limit, size, n).cost for n in range(FEWEST_TRIALS)]))
-            for size in (self.size, max(self.size // 4, 1))
+        small = fmean(self._probe(n).cost for n in range(FEWEST_TRIALS))
+        large = fmean(self.trial(self.no_limit, self.size, n).cost for n in range(FEWEST_TRIALS))
+        at_small, at_large, at_all = (
+            n**-0.5 for n in (self.probe.n_tasks, self.size, self.n_tasks)
         )
         # No saving is made on each task's first answer.
         firsts = self.scenario.money_for(self.scenario.unanswered_share)
-        saving = (small - large) * (1 - math.sqrt(self.size / self.n_tasks))
+        saving = (small - large) * (at_large - at_all) / (at_small - at_large)
         self.saving = max(min(saving, MOST_SAVED * (large - firsts)), 0)
         if self.saving:
             self.in_trials = [0, firsts, large, 2 * self.no_limit]
@@ -143,9 +151,8 @@ class _Forecaster:
         finished = [self.trial(self.no_limit, self.size, n) for n in range(FEWEST_TRIALS)]
         is_short = min(trial.cost for trial in finished) >= SPARE * budget
         size = self._size(budget) if is_short and not self.saving else self.size
-        count = FULL_TRIALS if size <= self._size(budget, QUICK_WORK) else USUAL_TRIALS
         within: list[Trial] = []
-        while len(within) < (count if monotonic() < self.deadline else FEWEST_TRIALS):
+        while len(within) < (TRIALS if monotonic() < self.deadline else FEWEST_TRIALS):
             number = len(within)
             if not is_short and number == len(finished):
                 finished.append(self.trial(self.no_limit, size, number))

@@ -1,10 +1,12 @@
 """Ranges that hold nine outcomes in ten."""
 
+from collections.abc import Sequence
 from dataclasses import astuple, dataclass
 
 import numpy as np
-from numpy.typing import ArrayLike
-from scipy.special import ndtri
+from scipy.special import stdtrit
+
+from turkorch.inference.answers import Floats
 
 COVERAGE = 0.9
 
@@ -25,14 +27,13 @@ class Range:
         return Range(*(round(value) for value in astuple(self)))
 
 
-def range_of(outcomes: ArrayLike) -> Range:
-    """Of a quantity that is never negative, from two trials or more.
+def range_of(outcomes: Sequence[float] | Floats) -> Range:
+    """Where the next outcome will fall, from two trials or more of something never negative.
 
-    A 20th outcome falls between the extremes of 19 nine times in ten, whatever their distribution.
-    The extremes of fewer are stretched about their median, as a normal distribution would need.
+    It is Student's prediction interval, on square roots, which suit counts and skewed costs.
     """
-    values = np.asarray(outcomes, dtype=float)
-    low, typical, high = np.quantile(values, [0, 0.5, 1]).tolist()
-    stretch = float(ndtri((1 + COVERAGE) / 2) / ndtri(len(values) / (len(values) + 1)))
-    low = max(typical - stretch * (typical - low), 0)
-    return Range(low, typical, typical + stretch * (high - typical))
+    typical, roots = float(np.median(outcomes)), np.sqrt(outcomes)
+    n = len(roots)
+    reach = stdtrit(n - 1, (1 + COVERAGE) / 2) * roots.std(ddof=1) * np.sqrt(1 + 1 / n)
+    low, high = (max(roots.mean() + side * reach, 0) ** 2 for side in (-1, 1))
+    return Range(min(float(low), typical), typical, max(float(high), typical))
