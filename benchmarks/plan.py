@@ -76,7 +76,7 @@ def measure(n_tasks, n_forecasts, n_outcomes, piloted):
 
 def main():
     print(
-        "| Tasks | Crowd | Policy | Outcomes | Cost | Error | Rounds | Answers | CPU s: mean, most |"
+        "| Tasks | Crowd | Policy | Runs | Cost | Error | Rounds | Answers | CPU s (mean, most) |"
     )
     print("|---" * 9 + "|")
     # By the processor's clock, so that a busy machine gives the same table.
