@@ -17,7 +17,7 @@ from turkorch.policy.targeted.skills import Skills
 EASE = np.array([1, 0.7, 0.2])  # the share of a worker's skill that a task leaves
 _EASE_COUNTS = np.array([6, 0.4, 0.2])  # its prior
 _MISTAKES_A_CLASS = 5  # the prior that mistakes spread evenly
-ITERATIONS = 12
+ITERATIONS = 8
 
 
 @dataclass(frozen=True)
@@ -50,15 +50,21 @@ def believe(goal: Goal, answers: Answers, pool: Codes) -> Beliefs:
         allowed = (known == UNKNOWN) | (known == np.arange(k)[:, None])
         if (on_gold := known[task] != UNKNOWN).any():  # gold speaks first: it fixes the orientation
             skills.update(0.7 * on_gold * (k * (known[task] == given.label) - 1))
-        lures = np.zeros((k, k))
+        lures, compared = np.zeros((k, k)), given.per_task() > 1
         for _ in range(ITERATIONS):
             votes = tally(given, skills.by_answer.clip(0))
             start = np.where(allowed, np.log(class_prior)[:, None] + lures @ votes.T, -np.inf)
             joint = _joint(given, skills.by_answer, start, ease_prior)
+            # Ease and skill explain the same disagreements; refitted at once, they would swing.
+            earlier, ease_prior = (
+                ease_prior,
+                _refitted(ease_prior, joint[..., compared].sum(axis=1)),
+            )
+            joint *= (ease_prior / earlier)[:, None, None]
+            joint /= joint.sum(axis=(0, 1))
             by_class, by_ease = joint.sum(axis=0), joint.sum(axis=1)
             skills.update(_support(given, skills.by_answer, joint, by_ease))
             class_prior = normalized(by_class.sum(axis=1, dtype=float) + 2)
-            ease_prior = _refitted(ease_prior, by_ease[:, given.per_task() > 1])
             lures = _lures(by_class @ votes)
         posterior[:] = class_prior
         ease[:] = ease_prior @ EASE

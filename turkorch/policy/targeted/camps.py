@@ -11,8 +11,10 @@ import numpy as np
 from scipy.sparse import csr_array, triu
 
 from turkorch.inference.answers import UNKNOWN, Answers, Codes, Mask, tally
+from turkorch.inference.rings import find_rings
 from turkorch.policy.decisions import Goal
 from turkorch.policy.targeted.beliefs import Beliefs, believe
+from turkorch.policy.targeted.memo import Suspicion
 from turkorch.policy.targeted.skills import Skills
 
 NEAR_THE_BEST = 0.1  # in skill
@@ -26,6 +28,16 @@ GOLD_SLIPS = 0.05  # of the gold tasks, even from good workers
 ABLE = 0.7  # a skill
 VARIED = 0.75  # at most this share of the able workers' answers are one label
 MONOTONY = 0.95  # of a worker's answers are one label
+
+
+def suspicion(goal: Goal, unrouted: Answers, last: Suspicion | None) -> Suspicion:
+    """Rings, sought where workers were not yet picked: routed answers would drown the signs."""
+    searched = [len(unrouted), int((goal.gold != UNKNOWN).sum())]
+    if last and last["searched"] == searched:
+        return last
+    named = [worker for ring in find_rings(unrouted, goal.gold) for worker in ring.workers]
+    ever = sorted({*named, *(last["ever"] if last else ())})
+    return Suspicion(searched=searched, now=named, ever=ever)
 
 
 def favoured(skills: Skills) -> Mask:

@@ -6,7 +6,6 @@ who had no part in them. So the test is of a prediction, which no refit can expl
 
 import math
 from dataclasses import dataclass
-from typing import Any
 
 import numpy as np
 from scipy.special import softmax
@@ -16,6 +15,7 @@ from turkorch.policy.decisions import Goal, History
 from turkorch.policy.replicas import Agreement, compare
 from turkorch.policy.targeted.beliefs import EASE, Beliefs
 from turkorch.policy.targeted.demand import MODEL_MARGIN
+from turkorch.policy.targeted.memo import Prediction, memos, signature
 from turkorch.policy.targeted.orders import Tasks
 
 MEANINGFUL_TASKS = 20  # with fewer, one class for all of them is no surprise
@@ -42,25 +42,27 @@ def draw_sample(goal: Goal, labels: Codes, labelled: Mask, rng: np.random.Genera
     return tasks[(np.arange(len(tasks)) < size) | rare & (rare.cumsum() <= RARE_IN_SAMPLE)]
 
 
-def prediction(sample: Tasks, labels: Codes, risk: Floats, last: Check) -> dict[str, Any]:
-    """The memo of the round that buys the sample's second replica."""
-    return {
-        "sample": sample.tolist(),
-        "labels": labels[sample].tolist(),
-        "risks": risk[sample].round(5).tolist(),
-        "failures": last.failures,
-    }
+def predict(sample: Tasks, labels: Codes, risk: Floats, last: Check) -> Prediction:
+    return Prediction(
+        sample=sample.tolist(),
+        labels=labels[sample].tolist(),
+        risks=risk[sample].round(5).tolist(),
+        failures=last.failures,
+    )
 
 
 def last_check(goal: Goal, history: History, beliefs: Beliefs) -> Check:
-    memos = [past.order.memo for past in history.rounds]
-    drawn = [index for index in rounds_toward(goal, history) if "sample" in memos[index]]
+    drawn = [
+        (index, memo["prediction"])
+        for index, memo in memos(history).items()
+        if "prediction" in memo and memo["goal"] == signature(goal)
+    ]
     if not drawn:
         return Check()
-    memo, k = memos[drawn[-1]], goal.n_classes
+    (index, memo), k = drawn[-1], goal.n_classes
     sample, risk = np.array(memo["sample"], np.intp), np.array(memo["risks"])
     answers, round_of = history.answers, history.round_of
-    fresh = round_of == drawn[-1]
+    fresh = round_of == index
     replica = answers.select(fresh)
     skill = beliefs.skills.by_answer[fresh] * (beliefs.ease_prior @ EASE)
     second = softmax(tally(replica, np.log1p(k * skill / (1 - skill)))[sample], axis=1)
@@ -74,7 +76,7 @@ def last_check(goal: Goal, history: History, beliefs: Beliefs) -> Check:
     differ = own + other - own * other * k / (k - 1)
     explained = differ.sum() + STANDARD_ERRORS * math.sqrt(differ @ (1 - differ)) + 1
     failed = (1 - agreement.share) * agreement.compared > explained or _is_empty(agreement)
-    labelled_before = answers.select(round_of < drawn[-1]).per_task() > 0
+    labelled_before = answers.select(round_of < index).per_task() > 0
     labelled_since = ~labelled_before & (answers.per_task() > 0) & (goal.gold == UNKNOWN)
     outdated = labelled_since.mean() > goal.target_error
     return Check(agreement, not (failed or outdated), memo["failures"] + int(failed))
@@ -86,13 +88,3 @@ def _is_empty(agreement: Agreement) -> bool:
     noise = math.sqrt(agreement.by_chance * (1 - agreement.by_chance) / agreement.compared)
     judged = agreement.compared >= MEANINGFUL_TASKS
     return judged and agreement.is_empty and lead <= STANDARD_ERRORS * noise
-
-
-def stamp(goal: Goal) -> dict[str, Any]:
-    """A memo that tells a round for this goal from those before more tasks or a new target."""
-    return {"goal": [goal.n_tasks, goal.target_error]}
-
-
-def rounds_toward(goal: Goal, history: History) -> list[int]:
-    memos = (past.order.memo for past in history.rounds)
-    return [index for index, memo in enumerate(memos) if memo.get("goal") == stamp(goal)["goal"]]

@@ -10,12 +10,14 @@ from turkorch.policy.decisions import Audience, Goal
 from turkorch.policy.targeted.roster import NO_POOL, Roster
 from turkorch.policy.targeted.skills import Skills, evidence
 
-MAX_AUDIENCES = 12  # in a round
-MAX_CREWS = 60
+MAX_HIRED = 11  # crews in a round: with the newcomers, a dozen audiences
+FEWEST_CREWS, MAX_CREWS = 5, 60
 USELESS_SKILL = 0.1
 MAX_MISSED = 2  # invitations in a row, after which a worker is taken to have left
-POOR_TURNOUT = 0.25  # below it, work goes to newcomers rather than to named workers
+POOR_TURNOUT = 0.3  # below it, work goes to newcomers rather than to named workers
 NO_SHOW = 0.05  # the tolerated chance that no member of a crew comes
+LEAST_CAP = 3  # HITs that a worker may do, however small the campaign
+SLACK = 1.3  # times an equal share, where the good workers are too few for the cap
 GOOD = 3  # times the best worker's cost; the cap never forces work onto dearer ones
 
 
@@ -49,44 +51,51 @@ def best_pool(goal: Goal, roster: Roster, skills: Skills, affordable: Mask) -> i
     return int(cost.argmin()) if np.isfinite(cost).any() else None
 
 
-def worker_costs(goal: Goal, roster: Roster, skill: Floats, affordable: Mask) -> Floats:
+def worker_costs(goal: Goal, roster: Roster, skill: Floats) -> Floats:
     """By worker, the price of settling a HIT's tasks; infinite for one who is not to be asked."""
     cost = np.array(goal.prices).clip(1)[roster.pool] * settling_cost(goal, skill)
     cost *= (1 + roster.missed) / roster.answered.clip(1e-3)
-    usable = (roster.pool != NO_POOL) & affordable[roster.pool] & (roster.missed < MAX_MISSED)
+    usable = (roster.pool != NO_POOL) & (roster.missed < MAX_MISSED)
     return np.where(usable & (skill > USELESS_SKILL), cost, np.inf)
 
 
-def form_crews(goal: Goal, roster: Roster, skill: Floats, cost: Floats, total: int) -> list[Crew]:
-    """The best first. `total` is the number of answers that the campaign is sure to reach.
+def good_workers(cost: Floats) -> Mask:
+    return np.isfinite(cost) & (cost <= GOOD * cost.min(initial=np.inf))
+
+
+def room(goal: Goal, roster: Roster, cap: float) -> Floats:
+    """By worker, the HITs still allowed under a cap on one worker's answers."""
+    left = max(cap, LEAST_CAP * goal.tasks_per_hit) - roster.met.sum(axis=1)
+    return np.asarray(left.clip(0) // goal.tasks_per_hit)
+
+
+def form_crews(
+    goal: Goal, roster: Roster, skill: Floats, cost: Floats, share: float, total: int
+) -> list[Crew]:
+    """The best first, each member within a share of the answers that the campaign will reach.
 
     One worker a crew gives exact control. Crews grow when invitations go unanswered, and when a
-    dozen workers could not do the work within the cap.
+    dozen workers could not do the work within their share.
     """
     ranked = np.argsort(cost, kind="stable")[: np.isfinite(cost).sum()]
-    if not len(ranked):
-        return []
-    good = int((cost <= GOOD * cost.min()).sum())
-    share = goal.max_share if good * goal.max_share >= 1 else 1.5 / good
-    room = np.maximum(share * total, 2 * goal.tasks_per_hit) - roster.met.sum(axis=1)
-    room = room.clip(0) // goal.tasks_per_hit
-    absence = np.clip(1 - roster.turnout, NO_SHOW, 1 - POOR_TURNOUT)
-    size = min(math.ceil(math.log(NO_SHOW, absence)), max(good // 4, 1))
-    size = max(size, math.ceil(1 / (share * MAX_AUDIENCES)))
+    hits = room(goal, roster, share * total)
+    size = math.ceil(math.log(NO_SHOW, np.clip(roster.absence, NO_SHOW, 1 - POOR_TURNOUT)))
+    size = min(size, int(good_workers(cost).sum()) // FEWEST_CREWS)
+    size = max(size, math.ceil(1 / (share * MAX_HIRED)))
     groups: list[list[int]] = []
     forming: dict[tuple[int, bool], list[int]] = {}
     for worker in ranked[: MAX_CREWS * size].tolist():
-        members = forming.setdefault((roster.pool[worker], room[worker] > 0), [])
+        members = forming.setdefault((roster.pool[worker], hits[worker] > 0), [])
         if not members:
             groups.append(members)
         members.append(worker)
         if len(members) == size:
-            del forming[roster.pool[worker], room[worker] > 0]
+            del forming[roster.pool[worker], hits[worker] > 0]
     return [
         Crew(
             Audience(frozenset(members), only=True),
             int(roster.pool[members[0]]),
-            hits=int(max(room[members].min(), room[members].sum() // 2)),
+            hits=int(max(hits[members].min(), hits[members].sum() // 2)),
             evidence=float(evidence(skill[members].mean(), goal.n_classes)),
         )
         for members in groups

@@ -1,15 +1,21 @@
 """Whether to buy or to stop, and why."""
 
+from dataclasses import replace
+
 import numpy as np
 
-from turkorch.policy import turnout
 from turkorch.policy.decisions import Buy, Goal, History, Stop
 from turkorch.policy.targeted.check import MEANINGFUL_TASKS
+from turkorch.policy.targeted.crews import MAX_MISSED
 from turkorch.policy.targeted.plan import Plan
 from turkorch.policy.targeted.situation import Situation, assess
+from turkorch.policy.turnout import idle_rounds
 
 MAX_FAILED_CHECKS = 3
 MAX_IDLE_ROUNDS = 3
+MAX_TOP_UPS = 12
+STALLED = "Workers are not taking the HITs."
+NO_HELP = "More answers would not settle the remaining tasks."
 DIVIDED = (
     "The workers form camps that each agree among themselves, and one may be a ring. "
     "Gold tasks or an audit would show which is right."
@@ -18,14 +24,26 @@ DIVIDED = (
 
 def targeted(goal: Goal, history: History) -> Buy | Stop:
     now = assess(goal, history)
+    decision = _decide(now)
+    gave_up = isinstance(decision, Stop) and decision.reason in ("plateau", "stalled")
+    if gave_up and (now.roster.missed >= MAX_MISSED).any():
+        # Those who seemed to have left get a last call, in case they are all that is missing.
+        last_call = _decide(replace(now, roster=replace(now.roster, missed=0 * now.roster.missed)))
+        if isinstance(last_call, Buy):
+            return Stop("stalled", now.reading(STALLED)) if idle_rounds(history) else last_call
+    return decision
+
+
+def _decide(now: Situation) -> Buy | Stop:
+    goal, history = now.goal, now.history
     if stop := _finished(now):
         return stop
     if history.budget < min(goal.prices):
         return Stop("budget", now.reading("The budget is spent."))
-    if turnout.idle_rounds(history) < MAX_IDLE_ROUNDS and (order := Plan(now).buy()).batches:
+    if idle_rounds(history) < MAX_IDLE_ROUNDS and (order := Plan(now).buy()).batches:
         return order
-    if now.unlabelled.any() or turnout.idle_rounds(history):
-        return Stop("stalled", now.reading("Workers are not taking the HITs."))
+    if now.unlabelled.any() or idle_rounds(history):
+        return Stop("stalled", now.reading(STALLED))
     return _plateau(now, "No worker is left whose answers would help.")
 
 
@@ -35,7 +53,8 @@ def _finished(now: Situation) -> Stop | None:
     if now.check.failures >= MAX_FAILED_CHECKS:
         return _plateau(now, "The replicas keep failing to bear each other out.")
     if not now.is_settled:
-        return None
+        endless = now.top_ups >= MAX_TOP_UPS and not now.unlabelled.any()
+        return _plateau(now, NO_HELP) if endless else None
     labels = now.labels[now.to_label]
     if len(labels) >= MEANINGFUL_TASKS and (labels == labels[0]).all():
         return _plateau(now, "Every task has the same label, so agreement shows nothing.")
@@ -44,13 +63,13 @@ def _finished(now: Situation) -> Stop | None:
     if now.divided:
         return _plateau(now, DIVIDED)
     if now.risk.sum() > now.allowed:
-        return _plateau(now, "More answers would not settle the remaining tasks.")
+        return _plateau(now, NO_HELP)
+    if now.check.passed:
+        return Stop("agreed", now.reading("The second replica agrees as often as was predicted."))
     if not now.has_replicas:
         return Stop(
             "complete", now.reading("The tasks look settled; the team is too small for replicas.")
         )
-    if now.check.passed:
-        return Stop("agreed", now.reading("The second replica agrees as often as was predicted."))
     return None
 
 

@@ -9,7 +9,7 @@ from turkorch.inference.answers import UNKNOWN, Floats, Mask
 from turkorch.money import Cents
 from turkorch.policy.decisions import MAX_ASSIGNMENTS, Audience, Batch, Goal
 from turkorch.policy.graphs import regular_hits
-from turkorch.policy.targeted.crews import MAX_AUDIENCES, Crew
+from turkorch.policy.targeted.crews import MAX_HIRED, Crew
 from turkorch.policy.targeted.demand import Counts
 from turkorch.policy.targeted.roster import Roster
 
@@ -24,9 +24,9 @@ class Order:
         self.batches: list[Batch] = []
         self._risk = risk.copy()  # which tasks fill a short HIT
 
-    def hits_affordable(self, pool: int, share: float = 1) -> int:
+    def hits_affordable(self, pool: int) -> int:
         price = self.goal.prices[pool]
-        return int(share * self.budget) // price if price else 10**9
+        return self.budget // price if price else 10**9
 
     def give_to_crews(
         self, crews: Sequence[Crew], roster: Roster, wanted: Counts, first: Mask, gold_share: float
@@ -35,7 +35,7 @@ class Order:
         wanted, size, hired = wanted.copy(), self.goal.tasks_per_hit, 0
         first, is_gold = first.copy(), self.goal.gold != UNKNOWN
         for crew in crews:
-            if hired == MAX_AUDIENCES or not wanted.any():
+            if hired == MAX_HIRED or not wanted.any():
                 break
             new = np.ones(len(wanted), bool)
             new[roster.met[list(crew.audience.workers)].indices] = False

@@ -40,7 +40,7 @@ def pools_worth_screening(
 def screen(
     order: Order, roster: Roster, pools: list[int], tasks: Tasks, work: int, money: Cents
 ) -> None:
-    """Order a screening on the first of these tasks, with gold among them, if `money` covers one."""
+    """Order a screening on the first of these tasks, and some gold, if `money` covers one."""
     goal = order.goal
     size = min(goal.tasks_per_hit, goal.n_tasks)
     gold = order.rng.permutation(np.flatnonzero(goal.gold != UNKNOWN))
@@ -61,7 +61,7 @@ def screen(
 
 
 def call_witnesses(
-    order: Order, roster: Roster, skills: Skills, cost: Floats, tasks: Tasks
+    order: Order, roster: Roster, skills: Skills, cost: Floats, tasks: Tasks, money: Cents
 ) -> None:
     """The best of the workers who are out of favour do a few of the favourites' fresh tasks.
 
@@ -76,7 +76,7 @@ def call_witnesses(
     seats = _likely_to_come(len(witnesses))
     size = order.goal.tasks_per_hit
     hits = math.ceil(max(len(tasks) * WITNESSED, SPELL) / size)
-    if hits * seats <= order.hits_affordable(pool, LEARNING_BUDGET / 4):
+    if hits * seats * order.goal.prices[pool] <= money:
         order.post(tasks[: hits * size], seats, Audience(frozenset(witnesses.tolist()), True), pool)
 
 

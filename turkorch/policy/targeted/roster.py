@@ -23,6 +23,7 @@ class Roster:
     routed: Mask  # by answer: given after the pilot by a worker who was named for it
     missed: Codes  # by worker: invitations in a row that were not taken up
     turnout: float  # the share that was filled of what went to named workers
+    absence: float  # the share of the named audiences that fell short, in the worst round
     newcomers: Floats  # by pool: the share that was filled of the last order for newcomers
     novelty: float  # distinct workers for each assignment that went to newcomers
     unseen: int | None  # workers yet to come, if the crowd's size is known
@@ -61,7 +62,7 @@ def read_roster(goal: Goal, history: History) -> Roster:
     in_pilot = np.array([past.order.pilot for past in history.rounds], bool)
     routed = bought.copy()
     routed[bought] = ~is_open[hit] & ~in_pilot[history.round_of[bought]]
-    missed, named_share, newcomers = _attendance(goal, history)
+    missed, named_share, absence, newcomers = _attendance(goal, history)
     return Roster(
         met,
         pool,
@@ -71,33 +72,36 @@ def read_roster(goal: Goal, history: History) -> Roster:
         routed=routed,
         missed=missed,
         turnout=named_share,
+        absence=absence,
         newcomers=newcomers * (unseen != 0),
         novelty=min((came + 1) / (int(filled @ is_open) + 1), 1),
         unseen=unseen,
     )
 
 
-def _attendance(goal: Goal, history: History) -> tuple[Codes, float, Floats]:
+def _attendance(goal: Goal, history: History) -> tuple[Codes, float, float, Floats]:
     missed = np.zeros(history.answers.n_workers, np.int32)
     newcomers = np.ones(len(goal.prices))
-    named = np.zeros(2)  # assignments filled and ordered
+    named, absence = np.zeros(2), 0.0  # assignments filled and ordered
     for index, past in enumerate(history.rounds):
-        if not past.order.batches:  # a stalled campaign was started again
-            missed[:], newcomers[:], named[:] = 0, 1, 0
+        arrived = history.round_of == index
+        answered = np.bincount(history.batch_of[arrived], minlength=len(past.filled)) > 0
         orders: dict[tuple[Audience, int], Floats] = {}
-        for batch, filled in zip(past.order.batches, past.filled.tolist(), strict=True):
-            key = batch.audience, batch.pool
-            orders.setdefault(key, np.zeros(2))[:] += filled, batch.assignments
-        before = missed.copy()
-        missed[history.answers.worker[history.round_of == index]] = 0
-        for (audience, pool), (filled, ordered) in orders.items():
+        for batch, filled, heard in zip(past.order.batches, past.filled, answered, strict=True):
+            counts = orders.setdefault((batch.audience, batch.pool), np.zeros(3))
+            counts += filled, batch.assignments, heard
+        before, short = missed.copy(), []
+        missed[history.answers.worker[arrived]] = 0
+        for (audience, pool), (filled, ordered, heard) in orders.items():
             if not audience.only:
                 newcomers[pool] = filled / ordered
                 continue
             named += filled, ordered
-            if filled < ordered:
+            short.append(filled < ordered)
+            if filled < ordered or not heard:
                 missed[list(audience.workers)] = before[list(audience.workers)] + 1
-    return missed, float(named[0] / named[1]) if named[1] else 1.0, newcomers
+        absence = max(absence, sum(short) / max(len(short), 1))
+    return missed, float(named[0] / named[1]) if named[1] else 1.0, absence, newcomers
 
 
 def _marks(rows: Codes, columns: Codes, shape: tuple[int, int]) -> csr_array:

@@ -1,12 +1,12 @@
 """Everything that is worked out from a history before anything is decided."""
 
 from dataclasses import dataclass, replace
+from functools import cached_property
 
 import numpy as np
 
-from turkorch.inference.answers import UNKNOWN, Answers, Codes, Floats, Mask
+from turkorch.inference.answers import UNKNOWN, Codes, Floats, Mask
 from turkorch.inference.methods import infer
-from turkorch.inference.rings import find_rings
 from turkorch.policy.decisions import Goal, History, Reading
 from turkorch.policy.replicas import MIN_WORKERS
 from turkorch.policy.targeted import camps
@@ -14,6 +14,7 @@ from turkorch.policy.targeted.beliefs import Beliefs, believe
 from turkorch.policy.targeted.check import Check, last_check
 from turkorch.policy.targeted.crews import USELESS_SKILL, newcomer_skill, worker_costs
 from turkorch.policy.targeted.demand import Counts, safe_errors
+from turkorch.policy.targeted.memo import Suspicion, memos, signature
 from turkorch.policy.targeted.roster import NO_POOL, Roster, read_roster
 
 TIGHTENING = 0.7  # of the errors allowed, for each failed check
@@ -30,18 +31,36 @@ class Situation:
     roster: Roster
     beliefs: Beliefs
     check: Check
+    suspicion: Suspicion
+    top_ups: int
     divided: bool  # into camps, with nothing to show which one is right
     have: Counts  # answers by task
     labels: Codes
     risk: Floats  # by task, of that label
-    abandoned: Mask  # tasks that more answers would not settle
     allowed: float  # the expected errors at which buying ends
 
     @property
     def to_label(self) -> Mask:
         return np.asarray(self.goal.gold == UNKNOWN)
 
-    @property
+    @cached_property
+    def abandoned(self) -> Mask:
+        """Tasks that more answers would not settle, or that nobody useful is left to answer."""
+        have, blanks, skill = self.have, self.roster.blanks, self.beliefs.skills.by_answer
+        skill_spent = np.bincount(self.history.answers.task, skill**2, len(have))
+        tried = (skill_spent >= ENOUGH_SKILL) | (have >= MAX_ANSWERS)
+        tried |= blanks >= MAX_BLANKS + 2 * have
+        return np.asarray(tried | ~self.answerable & (have + blanks > 0))
+
+    @cached_property
+    def answerable(self) -> Mask:
+        """Tasks that some useful worker has yet to meet."""
+        roster, skills = self.roster, self.beliefs.skills
+        newcomers = (roster.newcomers > 0) & (newcomer_skill(skills) > USELESS_SKILL)
+        for_hire = np.isfinite(worker_costs(self.goal, roster, skills.now))
+        return np.asarray(newcomers.any() | (for_hire.astype(int) @ roster.met < for_hire.sum()))
+
+    @cached_property
     def unlabelled(self) -> Mask:
         """Tasks that still wait for a first answer."""
         return self.to_label & (self.have == 0) & ~self.abandoned
@@ -62,7 +81,9 @@ class Situation:
 
     @property
     def has_replicas(self) -> bool:
-        return int(np.count_nonzero(self.history.answers.per_worker())) >= MIN_WORKERS
+        """Whether there are workers enough for a second replica."""
+        workers = np.count_nonzero(self.history.answers.per_worker())
+        return bool(workers >= MIN_WORKERS and self.answerable[self.to_label].mean() >= 1 / 2)
 
     def reading(self, note: str) -> Reading:
         agreement = self.check.agreement
@@ -80,9 +101,10 @@ class Situation:
 
 def assess(goal: Goal, history: History) -> Situation:
     roster, everything = read_roster(goal, history), history.answers
-    rings = find_rings(everything.select(~roster.routed), goal.gold)
+    last = next(reversed(memos(history).values()), None)
+    suspicion = camps.suspicion(goal, everything.select(~roster.routed), last and last["suspicion"])
     distrusted = camps.lazy_workers(goal, everything, roster.pool)
-    distrusted[[worker for ring in rings for worker in ring.workers]] = True
+    distrusted[suspicion["now"]] = True
     roster = replace(roster, pool=np.where(distrusted, NO_POOL, roster.pool))
     heard = ~distrusted[everything.worker]
     answers = everything.select(heard)
@@ -98,11 +120,12 @@ def assess(goal: Goal, history: History) -> Situation:
         roster,
         beliefs,
         check,
+        suspicion,
+        top_ups=last["top_ups"] if last and last["goal"] == signature(goal) else 0,
         divided=False,
         have=have,
         labels=beliefs.labels,
         risk=np.where(to_label & (have == 0), 1, beliefs.risk_of(beliefs.labels)),
-        abandoned=_abandoned(goal, answers, roster, beliefs),
         allowed=safe_errors(goal.target_error, int(to_label.sum())) * TIGHTENING**check.failures,
     )
     if not now.is_settled or (now.has_replicas and not check.passed):
@@ -110,23 +133,11 @@ def assess(goal: Goal, history: History) -> Situation:
     # What counts in the end is the risk of the labels that the user will get.
     final = infer(everything, "auto", goal.gold)
     unrouted = answers.select(~roster.routed[heard])
-    divided = bool(rings or final.rings) or camps.dissent_is_shared(unrouted, beliefs)
+    suspected = everything.per_worker()[suspicion["ever"]].any()  # and not excluded by the user
+    divided = bool(suspected or final.rings) or camps.dissent_is_shared(unrouted, beliefs)
     return replace(
         now,
         divided=divided and not camps.gold_backs_the_favoured(goal, answers, beliefs),
         labels=final.labels,
         risk=np.where(final.labels == UNKNOWN, 1, beliefs.risk_of(final.labels)),
     )
-
-
-def _abandoned(goal: Goal, answers: Answers, roster: Roster, beliefs: Beliefs) -> Mask:
-    have = answers.per_task()
-    skill_spent = np.bincount(answers.task, beliefs.skills.by_answer**2, goal.n_tasks)
-    tried = (skill_spent >= ENOUGH_SKILL) | (have >= MAX_ANSWERS)
-    tried |= roster.blanks >= MAX_BLANKS + 2 * have
-    if ((roster.newcomers > 0) & (newcomer_skill(beliefs.skills) > USELESS_SKILL)).any():
-        return tried
-    any_pool = np.ones(len(goal.prices), bool)
-    for_hire = np.isfinite(worker_costs(goal, roster, beliefs.skills.now, any_pool))
-    nobody_left = for_hire.astype(int) @ roster.met == for_hire.sum()
-    return np.asarray(tried | nobody_left & (have + roster.blanks > 0))

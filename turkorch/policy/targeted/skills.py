@@ -12,6 +12,7 @@ from turkorch.inference.answers import Answers, Codes, Floats
 from turkorch.inference.result import normalized
 
 SPELL = 20  # answers
+STEP = 0.7  # a full one makes two workers who are compared trade the blame back and forth
 # Below zero, a share of the way to being always wrong.
 _GRID = np.array(
     [-0.9, -0.4, 0, 0.15, 0.3, 0.45, 0.57, 0.67, 0.75, 0.82, 0.87, 0.91, 0.945, 0.97, 0.988, 0.999]
@@ -71,7 +72,7 @@ class Skills:
         lapsed = (1 - during.sum(axis=1)).clip(0)
         apart = during.astype(np.float32)[self._spell_of] / odds  # without the answer itself
         mass, moment = np.stack([np.ones_like(grid), grid]) @ apart.T
-        self.by_answer = moment / (mass + lapsed[self._spell_of])
+        self.by_answer += STEP * (moment / (mass + lapsed[self._spell_of]) - self.by_answer)
         mean = during[self._last] @ self.grid
         self.now[self._workers] = mean
         self.spread[self._workers] = np.sqrt((during[self._last] @ self.grid**2 - mean**2).clip(0))
