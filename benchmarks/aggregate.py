@@ -1,6 +1,6 @@
 """`aggregate` beside crowd-kit's DawidSkene, from a DataFrame and from file to file.
 
-python -m benchmarks.aggregate [--answers N] [--skip-large]
+python -m benchmarks.aggregate [--answers N] [--repeats N] [--skip-large]
 """
 
 import argparse
@@ -19,7 +19,7 @@ from crowdkit.aggregation import DawidSkene
 from turkorch.aggregation import aggregate
 from turkorch.simulation import crowds
 
-CLASSES, WORKERS, PER_TASK, REPEATS = 4, 2_000, 5, 3
+CLASSES, WORKERS, PER_TASK = 4, 2_000, 5
 PEER = """
 import sys, pandas
 from crowdkit.aggregation import DawidSkene
@@ -74,16 +74,18 @@ def peer(frame):
     return DawidSkene().fit_predict(frame).rename("label").reset_index()
 
 
-def report(case, truth, *contenders):
+def report(repeats, case, truth, *contenders):
     """Each contender's fastest run, taking turns. Ours is first."""
-    turns = [[run() for run in contenders] for _ in range(REPEATS)]
+    turns = [[run() for run in contenders] for _ in range(repeats)]
     best = [min(runs, key=lambda run: run[0]) for runs in zip(*turns, strict=True)]
     cells = [
         f"{wall:.2f} s ({cpu:.2f} CPU), {error(labels, truth):.2%}"
         + (f", {peak / 1e9:.2f} GB" if peak else "")
         for wall, cpu, peak, labels in best
     ]
-    ratio = [f"{best[1][0] / best[0][0]:.1f}×"] if len(best) > 1 else ["not run", ""]
+    ratio = ["not run", ""]
+    if len(best) > 1:
+        ratio = [f"{best[1][0] / best[0][0]:.1f}× ({best[1][1] / best[0][1]:.1f}× CPU)"]
     print("|", " | ".join([case, *cells, *ratio]), "|", flush=True)
 
 
@@ -91,12 +93,14 @@ def main():
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--answers", type=int, default=1_000_000)
     parser.add_argument("--skip-large", action="store_true", help="leave out ten times the answers")
+    parser.add_argument("--repeats", type=int, default=3)
     options = parser.parse_args()
     print(f"{os.cpu_count()} cores. Each cell: time, error, and a process's peak memory.\n")
     print("| Case | turkorch | crowd-kit | Faster by |\n|---|---|---|---|")
     numbers, truth = simulate(options.answers)
     for ids, frame in (("integer", numbers.to_pandas()), ("text", as_text(numbers).to_pandas())):
         report(
+            options.repeats,
             f"{len(frame):,} answers, pandas, {ids} ids",
             truth,
             lambda frame=frame: in_process(aggregate, frame),
@@ -110,11 +114,11 @@ def main():
         )
         runs = [lambda command=command: file_to_file(command, output) for command in commands]
         as_text(numbers).write_csv(source)
-        report(f"{len(numbers):,} answers, CSV to CSV", truth, *runs)
+        report(options.repeats, f"{len(numbers):,} answers, CSV to CSV", truth, *runs)
         if not options.skip_large:
             numbers, truth = simulate(10 * options.answers)
             as_text(numbers).write_csv(source)
-            report(f"{len(numbers):,} answers, CSV to CSV", truth, runs[0])
+            report(options.repeats, f"{len(numbers):,} answers, CSV to CSV", truth, runs[0])
 
 
 if __name__ == "__main__":

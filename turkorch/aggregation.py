@@ -64,8 +64,8 @@ class Aggregation:
                 "estimated_accuracy": table.accuracy,
                 "low": table.low,
                 "high": table.high,
-                "confusions": confusions,
-                "flags": ["; ".join(flags) for flags in table.flags],
+                "confusions": pl.Series(confusions).replace("", None),
+                "flags": pl.Series(map("; ".join, table.flags)).replace("", None),
             }
         )
 
