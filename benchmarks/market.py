@@ -5,6 +5,7 @@ python -m benchmarks.market [--seconds 30] [--database sqlite|postgresql]
 
 import argparse
 import asyncio
+import math
 import random
 import re
 import tempfile
@@ -132,7 +133,11 @@ async def under_load(servers, links, seconds, seconds_per_hit):
 
     async def kill_halfway():
         await asyncio.sleep(seconds / 2)
-        await asyncio.to_thread(servers[0].kill_and_restart)
+        crowd.end = math.inf  # the second half begins once the server is back
+        try:
+            await asyncio.to_thread(servers[0].kill_and_restart)
+        finally:
+            crowd.end = time.monotonic() + seconds / 2
 
     working = (crowd.work(n, link, ports[n % len(ports)]) for n, link in enumerate(links))
     await asyncio.gather(kill_halfway(), *working)

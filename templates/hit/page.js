@@ -6,6 +6,8 @@
   if (host) form.action = host.replace(/\/$/, "") + "/mturk/externalSubmit";
   if (assignment === "ASSIGNMENT_ID_NOT_AVAILABLE") {
     for (const control of form.elements) control.disabled = true;
+    form.before("This is a preview. Accept the HIT to answer it.");
+    document.querySelector(".keys")?.remove();
     return;
   }
   const visit = group => {

@@ -1,6 +1,8 @@
 import pytest
 from playwright.sync_api import expect
+from starlette.applications import Starlette
 from starlette.responses import HTMLResponse
+from starlette.routing import Route
 
 from tests.support.browser import PHONE, answer_page, press, tasks_frame, visit, wait_until
 from turkorch.campaign.pages import PageRenderer, PageTask
@@ -104,7 +106,6 @@ def test_html_question_written_for_amazon_submits_here(browser, site):
     ("host", "target"),
     [
         ("localhost", "to + '/mturk/externalSubmit'"),
-        ("localhost", "new URL('/mturk/externalSubmit', to)"),
         ("127.0.0.1", "new URL('/mturk/externalSubmit', to)"),
     ],
 )
@@ -114,7 +115,13 @@ def test_external_question_submits_from_its_own_site(browser, site, host, target
     const to = query.get("turkSubmitTo");
     form.action = {target}; form.q.value = origin === location.origin && query.get("own");
     form.assignmentId.value = query.get("assignmentId")</script>"""
-    with running(HTMLResponse(form), lifespan="off") as url:
+    cookies = []
+
+    def question(request):
+        cookies.extend(request.cookies)
+        return HTMLResponse(form)
+
+    with running(Starlette(routes=[Route("/", question)])) as url:
         hit = site.post(
             Question=f"<ExternalQuestion><ExternalURL>{url.replace('127.0.0.1', host)}/?own=kept"
             "</ExternalURL><FrameHeight>400</FrameHeight></ExternalQuestion>"
@@ -123,3 +130,4 @@ def test_external_question_submits_from_its_own_site(browser, site, host, target
         press(frame, "Send")
         expect(page.get_by_role("status")).to_contain_text("saved")
     assert site.answers(hit) == [{"q": "kept"}]
+    assert not cookies

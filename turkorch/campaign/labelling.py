@@ -3,6 +3,7 @@
 import secrets
 import threading
 from collections.abc import Callable, Iterable, Sequence
+from urllib.parse import urlencode
 
 from starlette.exceptions import HTTPException
 from starlette.requests import Request
@@ -65,18 +66,20 @@ class _Sitting:
             Route(self.home, self._show),
             Route(self.home + "stop", self._stop, methods=["POST"]),
             Route(self.home + "{page:int}/", self._frame),
-            Route(self.home + "{page:int}/" + frames.SUBMIT_PATH, self._submit, methods=["POST"]),
+            Route(self.home + "{page:int}/{rest:path}", self._submit, methods=["POST"]),
             Route("/media/{name}", self._image),
         ]
 
-    def _show(self, _request: Request) -> Response:
+    def _show(self, request: Request) -> Response:
         if self._done == len(self._pages):
             self.thanked.set()
             return web.message("All done", "Your labels are saved. You can close this page.")
+        path = f"{self.home}{self._done}/"
+        query = urlencode({"assignmentId": "OWN", "turkSubmitTo": request.url.replace(path=path)})
         return web.page(
             "site/labelling.html",
-            frame=frames.Frame(f"{self.home}{self._done}/"),
-            draft=f"{self.home}{self._done}",
+            frame=frames.Frame(f"{path}?{query}"),
+            draft=path,
             number=self._done + 1,
             pages=len(self._pages),
             stop_url=self.home + "stop",

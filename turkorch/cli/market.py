@@ -26,8 +26,8 @@ Folder = Annotated[Path, Argument(metavar="DIR", help="The market's folder, or a
 Database = Annotated[
     str | None,
     Option(
-        envvar="TURKORCH_MARKET_DATABASE",
-        help="A PostgreSQL URL, in place of DIR/market.db. It is remembered.",
+        help="A PostgreSQL URL, in place of DIR/market.db. It is remembered. "
+        "TURKORCH_MARKET_DATABASE gives it too.",
     ),
 ]
 PRIVATE = "Only this machine can open the links. To let others in, set a host or a public URL."
@@ -230,10 +230,11 @@ def _wishes(
     existing: bool = False,
 ) -> "Wishes":
     """The options, and else what a campaign in this folder would use."""
-    from turkorch.campaign.settings_file import SETTINGS_FILE, SettingsError, read_settings
     from turkorch.market.location import LOCATION_FILE, Wishes
 
-    if (directory / SETTINGS_FILE).exists():
+    if (directory / "campaign.toml").exists():
+        from turkorch.campaign.settings_file import SettingsError, read_settings
+
         try:
             place = read_settings(directory).marketplace
         except SettingsError as error:

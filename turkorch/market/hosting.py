@@ -8,10 +8,8 @@ from http.client import HTTPConnection, HTTPException
 from pathlib import Path
 from urllib.parse import urlsplit
 
-from turkorch.market.location import Location, Wishes, recalled, remember
+from turkorch.market.location import LOOPBACK, Location, Wishes, recalled, remember
 from turkorch.market.market import Market
-from turkorch.market.server import LOOPBACK, running
-from turkorch.market.site.app import market_app
 from turkorch.market.site.state import OpenLink, fingerprint
 from turkorch.money import Cents
 from turkorch.mturk.fees import FEE_SCHEDULES
@@ -55,6 +53,10 @@ def serve(
     directory: Path, market: Market, wishes: Wishes, open_link: OpenLink | None = None
 ) -> Iterator[Location]:
     """Serve from a thread. Listening beyond loopback is asked for each time, never remembered."""
+    # The commands that only read or write the records need not load a server.
+    from turkorch.market.server import running
+    from turkorch.market.site.app import market_app
+
     with ExitStack() as stack:
         with recalled(directory) as known:
             location = wishes.applied_to(replace(known, host=LOOPBACK))

@@ -19,7 +19,7 @@ def routes() -> list[Route]:
     return [
         Route("/", _front),
         Route("/health", _health),
-        Route("/join/{ticket}", _join),
+        Route("/join/{ticket}", sessions.with_fields(_join)),
         Route("/open/{key}", _come_in),
         sessions.route("/work/finish", _finish),
     ]
@@ -43,7 +43,7 @@ async def _health(request: Request) -> Response:
     return PlainTextResponse(site_of(request).fingerprint)
 
 
-def _join(request: Request) -> Response:
+def _join(request: Request, _query: web.Fields) -> Response:
     person, _ = sessions.redeem(request, request.path_params["ticket"], "link", _BAD_LINK)
     site_of(request).count_worker(person.worker_id)
     return sessions.welcome(request, person)

@@ -13,30 +13,32 @@ SUBMIT_PATH = "mturk/externalSubmit"
 
 _SANDBOX = "allow-scripts allow-forms allow-modals allow-popups allow-popups-to-escape-sandbox"
 _SCRIPT = f"<script>{(ASSETS / 'frame.js').read_text('utf-8')}</script>"
-_FIXED_TARGET = re.compile(
-    rf"""(?<=["'])https://(www|workersandbox)\.mturk\.com/{SUBMIT_PATH}"""
-    rf"""|(?<=action=["'])/{SUBMIT_PATH}"""
-)
+# With the quote that follows it in markup or a script. In a task's text, quotes are escaped.
+_AMAZON = re.compile(rf"https://(www|workersandbox)\.mturk\.com/{SUBMIT_PATH}(?=[\"'])")
 
 
 @dataclass(frozen=True)
 class Frame:
     url: str
     sandbox: str = _SANDBOX
+    credentialless: bool = False
 
 
 def external_frame(url: str, parameters: Mapping[str, str], site: str) -> Frame:
     """An ExternalQuestion keeps its own origin, and so its storage, unless that origin is ours."""
     parts = urlsplit(url)
     query = "&".join(filter(None, [parts.query, urlencode(parameters)]))
-    foreign = parts.netloc.lower() != urlsplit(site).netloc.lower()
+    ours = urlsplit(site)
+    foreign = parts.netloc.lower() not in ("", ours.netloc.lower())
     sandbox = _SANDBOX + (" allow-same-origin" if foreign else "")
-    return Frame(parts._replace(query=query).geturl(), sandbox)
+    # Cookies ignore ports, so another server on our host would be sent ours.
+    return Frame(parts._replace(query=query).geturl(), sandbox, parts.hostname == ours.hostname)
 
 
 def isolated_page(html: str, submit_to: str) -> Response:
     """An HTMLQuestion, aimed at us. The header sandboxes it even in a window of its own."""
-    html = _FIXED_TARGET.sub(lambda _: submit_to + SUBMIT_PATH, html)
+    target = submit_to + SUBMIT_PATH
+    html = _AMAZON.sub(target, html).replace(f'action="/{SUBMIT_PATH}"', f'action="{target}"')
     policy = f"sandbox {_SANDBOX}; frame-ancestors 'self'"
     return HTMLResponse(html + _SCRIPT, headers={"content-security-policy": policy})
 

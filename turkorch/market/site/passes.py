@@ -31,7 +31,7 @@ table = sa.Table(
     sa.Column("revoked", sa.Boolean, nullable=False),
     sa.Column("home", sa.Text),
 )
-_TICKET = re.compile(r"([A-Z0-9]{1,64})-([A-Z0-9]{0,64})-[0-9a-f]{32}")
+_TICKET = re.compile(r"([A-Z0-9]{1,64})-([A-Z0-9]{0,64})[0-9a-f]{32}")
 
 
 @dataclass(frozen=True)
@@ -61,7 +61,7 @@ class Pass:
 
     def ticket(self, purpose: str, subject: str = "") -> str:
         """Proof of being this worker, good for one purpose and one HIT or assignment."""
-        return f"{self.worker_id}-{subject}-{sign(self.secret, f'{purpose} {subject}')}"
+        return f"{self.worker_id}-{subject}{sign(self.secret, f'{purpose} {subject}')}"
 
 
 def sign(secret: str, text: str) -> str:

@@ -15,12 +15,12 @@ from turkorch.market.site import frames, passes, sessions, web
 from turkorch.market.site.frames import SUBMIT_PATH, Frame
 from turkorch.market.site.sessions import Visit
 from turkorch.market.site.state import site_of
+from turkorch.market.site.web import Fields
 from turkorch.market.worker import Preview, Work
 
 NOT_ACCEPTED = "ASSIGNMENT_ID_NOT_AVAILABLE"
 
 _NOT_YOURS = "This assignment is not yours."
-Fields = list[tuple[str, str]]
 
 
 def routes() -> list[Route]:
@@ -52,13 +52,12 @@ def frame_of(visit: Visit, hit: Preview) -> Frame:
 
 def _question(request: Request, query: Fields) -> Response:
     previewing = ("assignmentId", NOT_ACCEPTED) in query
-    with site_of(request).market.reading():
-        visit, subject = _ticketed(request, query, "preview" if previewing else "assignment")
-        visit.site.count_worker(visit.person.worker_id)
-        try:
-            hit = visit.worker.preview(subject) if previewing else visit.worker.work(subject)
-        except refusals.NoWorkLeft:
-            return web.message("Just taken", "Someone took this HIT. Accept gives you the next.")
+    visit, subject = _ticketed(request, query, "preview" if previewing else "assignment")
+    visit.site.count_worker(visit.person.worker_id)
+    try:
+        hit = visit.worker.preview(subject) if previewing else visit.worker.work(subject)
+    except refusals.NoWorkLeft:
+        return web.message("Just taken", "Someone took this HIT. Accept gives you the next.")
     if hit.question.kind == "external":
         raise HTTPException(404, "This HIT's page is on another site.")
     submit_to = "/" if previewing else f"/submit/{request.path_params['ticket']}/"

@@ -1,10 +1,11 @@
 """Knowing who is asking, and that they meant to."""
 
+import asyncio
 from collections import defaultdict
 from collections.abc import Awaitable, Callable
 from dataclasses import dataclass
+from functools import partial
 
-from starlette.concurrency import run_in_threadpool
 from starlette.exceptions import HTTPException
 from starlette.requests import Request
 from starlette.responses import Response
@@ -13,6 +14,7 @@ from starlette.routing import Route
 from turkorch.market.site import passes, web
 from turkorch.market.site.passes import Pass
 from turkorch.market.site.state import Site, site_of
+from turkorch.market.site.web import Fields
 from turkorch.market.worker import Worker
 
 SESSION_SECONDS = 90 * 86_400
@@ -27,7 +29,7 @@ class Visit:
     request: Request
     site: Site
     person: Pass
-    fields: list[tuple[str, str]]  # of a posted form, or else of the query
+    fields: Fields  # of a posted form, or else of the query
 
     @property
     def worker(self) -> Worker:
@@ -54,7 +56,7 @@ def route(
 ) -> Route:
     """A page for signed-in workers. Posts must carry the form's token."""
 
-    def respond(request: Request, fields: list[tuple[str, str]]) -> Response:
+    def respond(request: Request, fields: Fields) -> Response:
         visit = Visit(request, site_of(request), visitor(request), fields)
         visit.site.count_worker(visit.person.worker_id)
         if method == "POST":
@@ -63,23 +65,26 @@ def route(
                 raise HTTPException(403, FORGED)
         if visit.person.home and not confined_too:
             return web.go_to(visit.person.home)
-        if method == "POST":
-            return view(visit)
-        with visit.site.market.reading():
-            return view(visit)
+        return view(visit)
 
     return Route(path, with_fields(respond), methods=[method])
 
 
 def with_fields(
-    respond: Callable[[Request, list[tuple[str, str]]], Response],
+    respond: Callable[[Request, Fields], Response],
 ) -> Callable[[Request], Awaitable[Response]]:
     """An endpoint that reads the form or the query, then leaves the event loop to respond."""
 
+    def read(request: Request, query: Fields) -> Response:
+        with site_of(request).market.reading():  # one transaction for the whole page
+            return respond(request, query)
+
     async def endpoint(request: Request) -> Response:
-        posted = request.method == "POST"
-        fields = await web.form_fields(request) if posted else request.query_params.multi_items()
-        return await run_in_threadpool(respond, request, fields)
+        if request.method == "POST":
+            job = partial(respond, request, await web.form_fields(request))
+        else:
+            job = partial(read, request, request.query_params.multi_items())
+        return await asyncio.get_running_loop().run_in_executor(site_of(request).threads, job)
 
     return endpoint
 

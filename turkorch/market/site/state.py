@@ -1,6 +1,7 @@
 """One server process's view of the site: its market, its options and its rate limits."""
 
 import time
+from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass
 from functools import lru_cache
 
@@ -40,6 +41,8 @@ class Site:
         # Cookies ignore ports, so two markets on one host need two names.
         self.cookie = f"turkorch-{self.fingerprint}"
         self.last_submission = float("-inf")
+        # More threads only fight for the interpreter, unless they wait for a database server.
+        self.threads = ThreadPoolExecutor(1 if market.engine.name == "sqlite" else 3, "site")
         self._buckets: dict[str, TokenBucket] = {}
         self._bucket = lru_cache(_CLIENTS_TRACKED)(lambda kind, _client: TokenBucket(*RATES[kind]))
 

@@ -24,6 +24,8 @@ MAX_FORM_BYTES = 2**20
 MAX_FORM_FIELDS = 5000
 ASSETS = files("turkorch.templates") / "site"
 
+Fields = list[tuple[str, str]]
+
 _POLICY = "default-src 'self'; img-src 'self' https: data:; frame-src http: https:; base-uri 'none'"
 _HEADERS = {
     "cache-control": "no-store",
@@ -69,7 +71,7 @@ def go_to(url: str) -> Response:
     return RedirectResponse(url, 303)
 
 
-async def form_fields(request: Request) -> list[tuple[str, str]]:
+async def form_fields(request: Request) -> Fields:
     """The text fields of a posted form, in order. Uploaded files are dropped."""
     async with request.form(max_fields=MAX_FORM_FIELDS) as form:
         return [(name, value) for name, value in form.multi_items() if isinstance(value, str)]
