@@ -22,7 +22,7 @@ def test_in_chromium_from_the_study_to_payment(rig, ann, browser):
     page = visit(browser, f"{rig.url}/studies/{rig.study.id}/start?participant={ANN}")
     expect(page.get_by_text("pays 0.40 USD")).to_be_visible()
     expect(page.get_by_text("We study <pets>.")).to_be_visible()
-    press(page, "I agree, start")
+    press(page, "I agree")
     answer_page(page, lambda task: "dog")
     expect(page.get_by_text("your submission is complete")).to_be_visible()
     (submission,) = rig.study.submissions

@@ -33,6 +33,7 @@ def upgrade() -> None:
         sa.Column("amount", sa.BigInteger, nullable=False),
         sa.Column("sent_at", sa.Double),
         sa.Column("equal_before", sa.Integer),
+        sa.Column("acknowledged", sa.Boolean),
         sa.Column("confirmed", sa.Boolean, nullable=False),
     )
 

@@ -67,7 +67,7 @@ class Attendance:
     @property
     def arriving(self) -> int:
         """People who hold a place and have yet to take a HIT."""
-        return sum(each.status in LIVE for each in self._without_work())
+        return sum(each.status not in (AWAITING, *PAID, *VACATED) for each in self._without_work())
 
     @property
     def working(self) -> int:

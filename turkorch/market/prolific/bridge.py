@@ -11,7 +11,7 @@ from turkorch.market.prolific.account import TOKEN_VARIABLE, Account
 from turkorch.market.prolific.attendance import AWAITING
 from turkorch.market.prolific.client import ProlificError, Refused
 from turkorch.market.prolific.listing import Listing
-from turkorch.market.prolific.payments import BONUS_SECONDS, Payments
+from turkorch.market.prolific.payments import Payments
 from turkorch.market.prolific.recruiter import Recruiter
 from turkorch.market.prolific.studies import CannotRecruit, Recruitment
 from turkorch.money import Cents
@@ -60,10 +60,11 @@ class Bridge:
                 future.result()
             for study in due:
                 self._pay(study)
-            for bonus in self._payments.open_bonuses():
-                with self._attempt(bonus.id):
-                    self._payments.advance(bonus)
-            for doubt in self._payments.doubts(BONUS_SECONDS):
+            with self._attempt("bonuses"):
+                for bonus in self._payments.open_bonuses():
+                    with self._attempt(bonus.id, Refused):
+                        self._payments.advance(bonus)
+            for doubt in self._payments.doubts(leaving=False):
                 self._warn(doubt)
 
     def catch_up(self, study: Recruitment) -> None:
@@ -76,7 +77,9 @@ class Bridge:
         clock = self.market.clock
         deadline, pause = clock.now() + SETTLE_SECONDS, SETTLE_PAUSE_SECONDS
         self.sync()
-        while any(self._unfinished()) and not self._failure and clock.now() < deadline:
+        while not self._failure and clock.now() < deadline:
+            if not (any(self._unfinished()) or self._payments.sent_within(SETTLE_SECONDS)):
+                return
             clock.sleep(pause)
             pause = min(2, pause * 1.5)
             self.sync()
@@ -114,7 +117,8 @@ class Bridge:
                 done.set()
                 thread.join()
                 self.settle()
-                for note in (*self._unfinished(), *self._empty_submissions()):
+                doubts = self._payments.doubts(leaving=True)
+                for note in (*self._unfinished(), *doubts, *self._empty_submissions()):
                     self._warn(note)
 
     def _repeat(self, done: threading.Event, interval: float | None) -> None:
@@ -176,10 +180,8 @@ class Bridge:
                     f"Study {study.row.remote_id} may still be recruiting while this site is down. "
                     "Pause it on Prolific's site, or run again."
                 )
-        unsent = sum(bonus.sent_at is None for bonus in self._payments.open_bonuses())
-        if waiting := self._payments.unpaid() + unsent:
-            yield f"Prolific has yet to accept {waiting:,} of the payments. Run again to send them."
-        yield from self._payments.doubts(0)
+        if unsent := self._payments.unsent():
+            yield f"Prolific has yet to accept {unsent:,} of the payments. Run again to send them."
 
     def _empty_submissions(self) -> Iterator[str]:
         for study in self.recruiter.studies:

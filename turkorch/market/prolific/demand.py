@@ -97,12 +97,12 @@ class Demand:
         return Standing(books, worker).may("Accept", self.terms.requirements)
 
 
-def read_demand(books: Books, entry_url: str) -> dict[str, Demand]:
-    """The key holds what a published study cannot change."""
+def read_demand(books: Books, listed_as: object) -> dict[str, Demand]:
+    """By a key that changes with anything that would need another study."""
     found: dict[str, list[Row]] = defaultdict(list)
     for hit_type in open_types(books):
         requirements = sorted(map(_digest, hit_type.requirements))
-        found[_digest([hit_type.reward, requirements, entry_url])].append(hit_type)
+        found[_digest([hit_type.reward, requirements, listed_as])].append(hit_type)
     return {key: Demand(types) for key, types in found.items()}
 
 

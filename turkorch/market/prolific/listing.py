@@ -30,6 +30,11 @@ class Listing:
     def entry_url(self) -> str:
         return f"{self.public_url}{ENTRY_PATH}?{_PARAMETERS}"
 
+    @property
+    def fixed(self) -> list[object]:
+        """What a study cannot change once it is published."""
+        return [self.entry_url, self.minutes, self.devices, self.content_warning]
+
     def draft(self, study: Row, hit_type: Row, filters: Sequence[Filter]) -> dict[str, Any]:
         shortest = 2 + 2 * self.minutes + 2 * math.sqrt(self.minutes)
         # The HIT's deadline comes first, so that nobody works on after Prolific has timed them out.

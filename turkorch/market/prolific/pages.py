@@ -1,5 +1,8 @@
 """The pages around a participant's assignment: consent before it, and the way back after it."""
 
+from collections.abc import Mapping
+
+from starlette.concurrency import run_in_threadpool
 from starlette.exceptions import HTTPException
 from starlette.requests import Request
 from starlette.responses import Response
@@ -22,21 +25,31 @@ class Pages:
         self._listing, self._account = bridge.listing, bridge.account
 
     def routes(self) -> list[Route]:
-        enter = Route(ENTRY_PATH, sessions.with_fields(self._enter), methods=["GET", "POST"])
-        return [enter, Route(HOME, self._next)]
+        """These wait for Prolific, so they use neither the site's threads nor its transaction."""
+        return [
+            Route(ENTRY_PATH, self._arrive),
+            Route(ENTRY_PATH, self._reply, methods=["POST"]),
+            Route(HOME, self._next),
+        ]
 
-    def _enter(self, request: Request, fields: list[tuple[str, str]]) -> Response:
-        sessions.count_stranger(request)
-        posted = request.method == "POST"
-        if posted and sessions.is_foreign(request):
+    def _arrive(self, request: Request) -> Response:
+        return self._enter(request, request.query_params, agreed=None)
+
+    async def _reply(self, request: Request) -> Response:
+        if sessions.is_foreign(request):
             raise HTTPException(403, sessions.FORGED)
-        arrival = self._verified(request, dict(fields))
+        fields = dict(await web.form_fields(request))
+        return await run_in_threadpool(self._enter, request, fields, fields.get("consent") == "yes")
+
+    def _enter(self, request: Request, fields: Mapping[str, str], agreed: bool | None) -> Response:
+        sessions.count_stranger(request)
+        arrival = self._verified(request, fields)
         if not self._door.work_of(arrival):
-            if posted and dict(fields).get("consent") != "yes":
+            if agreed is False:
                 return web.page("prolific/declined.html")
             if not self._door.has_work_for(arrival):
                 return self._no_work(arrival)
-            if not posted:
+            if agreed is None:
                 return self._consent(arrival, again=False)
         if not self._door.admit(arrival):
             return self._no_work(arrival)
@@ -55,7 +68,7 @@ class Pages:
             return web.go_to(f"/work/assignments/{work.assignment_id}")
         return web.go_to(self._account.service.completion_url(self._door.completion_code(arrival)))
 
-    def _verified(self, request: Request, fields: dict[str, str]) -> Arrival:
+    def _verified(self, request: Request, fields: Mapping[str, str]) -> Arrival:
         try:
             return self._door.verify(*(fields.get(name, "") for name in _PARAMETERS))
         except NotAdmitted as refusal:

@@ -26,6 +26,7 @@ from turkorch.money import format_amount
 # Someone who has answered is redirected to Prolific at once. After this long, they left first.
 REDIRECT_SECONDS = 15
 BONUS_SECONDS = 30 * 60  # Prolific says that a bonus shows within minutes
+LONGEST_LOOK_SECONDS = 300
 
 _NEW_BONUSES = (
     sa.select(*schema.bonuses.c["id", "amount"], submissions.c.id.label("submission_id"))
@@ -46,6 +47,7 @@ class Payments:
     def __init__(self, market: Market, api: ProlificClient) -> None:
         self._market, self._api = market, api
         self._asked_to_return: set[str] = set()
+        self._next_look: dict[str, float] = {}
 
     def review(self, study: Row, attendance: Attendance, work: Row) -> None:
         """Take one unsettled submission as far as it can go."""
@@ -86,36 +88,54 @@ class Payments:
 
     def advance(self, bonus: Row) -> None:
         """Send a bonus, or look whether one that was sent has arrived. It is never sent again."""
-        if bonus.outcome is None:
-            return
-        listed = self._api.submission(bonus.submission_id).bonus_payments or []
-        equal = sum(amount == bonus.amount for amount in listed)
         if bonus.sent_at is not None:
-            if equal > bonus.equal_before:
-                self._record(bonus, confirmed=True)
-            return
-        batch = self._api.set_up_bonus(bonus.study_id, bonus.submission_id, bonus.amount)
-        self._record(bonus, sent_at=self._market.clock.now(), equal_before=equal)
-        try:
-            self._api.pay_bonus(batch)
-        except (Refused, NotSent):
-            self._record(bonus, sent_at=None)
-            raise
+            self._look_for(bonus)
+        elif bonus.outcome is not None:
+            equal_before = self._times_listed(bonus)
+            batch = self._api.set_up_bonus(bonus.study_id, bonus.submission_id, bonus.amount)
+            self._record(bonus, sent_at=self._market.clock.now(), equal_before=equal_before)
+            try:
+                self._api.pay_bonus(batch)
+            except (Refused, NotSent):
+                self._record(bonus, sent_at=None)
+                raise
+            self._record(bonus, acknowledged=True)
 
-    def unpaid(self) -> int:
+    def unsent(self) -> int:
         with self._market.reading() as books:
-            return len(books.all(_UNPAID))
+            rewards = len(books.all(_UNPAID))
+        return rewards + sum(bonus.sent_at is None for bonus in self.open_bonuses())
 
-    def doubts(self, older_than: float) -> Iterator[str]:
-        for bonus in self.open_bonuses():
-            if bonus.sent_at is not None and self._market.clock.now() >= bonus.sent_at + older_than:
+    def sent_within(self, seconds: float) -> bool:
+        """Whether a bonus that is not listed yet was sent so recently."""
+        return any(age < seconds for _, age in self._on_their_way())
+
+    def doubts(self, leaving: bool) -> Iterator[str]:
+        for bonus, age in self._on_their_way():
+            if age >= BONUS_SECONDS or (leaving and not bonus.acknowledged):
                 yield (
                     f"Prolific does not show the bonus of {format_amount(bonus.amount)} for "
                     f"participant {bonus.participant} (study {bonus.study_id}, submission "
-                    f"{bonus.submission_id}) yet. It will not be sent again, since that could pay "
-                    "twice. If it is still missing half an hour after it was sent, pay it on "
-                    "Prolific's site."
+                    f"{bonus.submission_id}). It will not be sent again, since that could pay "
+                    "twice. If it is missing half an hour after it was sent, pay it on Prolific's "
+                    "site."
                 )
+
+    def _on_their_way(self) -> list[tuple[Row, float]]:
+        now = self._market.clock.now()
+        return [(row, now - row.sent_at) for row in self.open_bonuses() if row.sent_at is not None]
+
+    def _look_for(self, bonus: Row) -> None:
+        """Ever less often, since there may be hundreds on their way."""
+        now = self._market.clock.now()
+        if now >= self._next_look.get(bonus.id, now):
+            if self._times_listed(bonus) > bonus.equal_before:
+                self._record(bonus, confirmed=True)
+            self._next_look[bonus.id] = now + min((now - bonus.sent_at) / 2, LONGEST_LOOK_SECONDS)
+
+    def _times_listed(self, bonus: Row) -> int:
+        listed = self._api.submission(bonus.submission_id).bonus_payments or []
+        return sum(amount == bonus.amount for amount in listed)
 
     def _approve(self, study: Row, work: Row, status: str | None) -> None:
         if status in PAID:

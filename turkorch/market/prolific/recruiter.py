@@ -76,7 +76,7 @@ class Recruiter:
 
     def _demand(self) -> dict[str, Demand]:
         with self._market.reading() as books:
-            return read_demand(books, self._listing.entry_url) if self.recruiting else {}
+            return read_demand(books, self._listing.fixed) if self.recruiting else {}
 
     def _withheld(self, study: Recruitment) -> int:
         """A submission without answers may be paid too, so it is replaced only within budget."""

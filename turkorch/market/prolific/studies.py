@@ -54,6 +54,7 @@ class Recruitment:
     def create(self, listing: Listing, demand: Demand, audience: Audience, places: int) -> None:
         name, project = internal_name(self.row), self._account.project
         group = self._group()
+        self._set_members(audience)
         if self.row.requested_at is not None:
             if found := self._api.studies_named(project, name):
                 return self._adopt(found[-1])

@@ -45,5 +45,6 @@ bonuses = _table(
     sa.Column("amount", sa.BigInteger, nullable=False),
     sa.Column("sent_at", sa.Double),
     sa.Column("equal_before", sa.Integer),  # payments of this amount listed before it was sent
-    sa.Column("confirmed", sa.Boolean, nullable=False),
+    sa.Column("acknowledged", sa.Boolean),  # Prolific replied that it will pay
+    sa.Column("confirmed", sa.Boolean, nullable=False),  # the submission lists it
 )
