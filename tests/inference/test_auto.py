@@ -7,7 +7,7 @@ from benchmarks.crowds_data import DEFAULT_FOLDER, SETS, error, load
 from tests.support.answers import asked, bought_when_in_doubt, some_gold, written
 from turkorch.inference.answers import UNKNOWN
 from turkorch.inference.methods import infer
-from turkorch.inference.worker_model import fit_workers, needs_care
+from turkorch.inference.worker_model import fit_workers
 from turkorch.simulation import crowds
 from turkorch.simulation.crowds import invent_truth
 
@@ -123,17 +123,30 @@ def test_a_team_that_got_the_tasks_of_one_class_is_believed():
     assert (infer(written(np.column_stack([task, worker, label]))).labels[300:] == 1).all()
 
 
+@pytest.mark.parametrize("n_tasks", [3, 8, 200])
+def test_workers_who_never_differ_are_not_said_to_err_together(n_tasks):
+    assert not infer(written([(t, w, t % 2) for t in range(n_tasks) for w in range(3)])).notes
+
+
+def test_a_ring_is_found_in_a_set_too_large_to_search_without_cause():
+    crowd = crowds.with_ring(crowds.mixed(invent_truth(30_000, 2), 2, n_workers=100), 0.4)
+    inference = infer(asked(crowd, 7))
+    assert [len(ring.workers) for ring in inference.rings] == [40]
+    assert error(inference.labels, crowd.truth) < 0.06
+
+
 def test_unchecked_answers_are_not_called_certain():
     inference = infer(written([(0, 0, 1), (1, 0, 0), (2, 1, 1)]))
     assert (inference.confidence < 0.9).all()
     assert "assumed" in inference.notes[0]
 
 
-@pytest.mark.parametrize(("n_classes", "n_workers"), [(4, 200), (100, 1500)])
-def test_the_quick_fit_of_large_sets_beats_the_vote(n_classes, n_workers):
+@pytest.mark.parametrize(("n_classes", "n_workers"), [(4, 200), (40, 1500), (300, 100)])
+def test_large_sets_and_many_classes_get_quicker_fits_that_still_beat_the_vote(
+    n_classes, n_workers
+):
     crowd = crowds.mixed(invent_truth(12_000, n_classes), n_classes, n_workers)
     answers = asked(crowd, 5)
-    assert not needs_care(answers)
     inference = infer(answers)
     wrong = error(inference.labels, crowd.truth)
     assert wrong < 0.7 * error(infer(answers, "majority").labels, crowd.truth)

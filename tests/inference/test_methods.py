@@ -96,10 +96,10 @@ def test_teams_that_share_no_task_are_each_understood(method):
 
 @st.composite
 def small_inputs(draw):
-    n_classes = draw(st.integers(1, 4))
+    n_classes = draw(st.sampled_from([2, 3, 4, 1, 31]))
     rows = st.tuples(st.integers(0, 7), st.integers(0, 6), st.integers(0, n_classes - 1))
     answers = written(draw(st.lists(rows, max_size=50)), n_classes, n_tasks=8)
-    classes = st.sampled_from([UNKNOWN] * 6 + list(range(n_classes)))
+    classes = st.sampled_from([UNKNOWN] * 2 * n_classes + list(range(n_classes)))
     gold = np.array(draw(st.lists(classes, min_size=8, max_size=8)), np.int32)
     return answers.select(first_answers(answers.task, answers.worker)), gold
 

@@ -54,7 +54,12 @@ def test_the_intervals_hold_most_workers_true_accuracy():
 
 def test_answers_that_no_one_checked_prove_nothing():
     table = described(written([(task, 0, task % 2) for task in range(500)]))
-    assert table.high[0] - table.low[0] > 0.9
+    assert table.high[0] - table.low[0] > 0.5
+
+
+def test_a_few_answers_that_others_confirm_count_as_evidence():
+    table = described(written([(t, w, t % 3) for t in range(5) for w in range(3)], 3))
+    assert (table.low > 0.5).all()
 
 
 def test_good_workers_are_not_flagged_when_one_class_is_nearly_all():

@@ -5,6 +5,7 @@ import numpy as np
 from turkorch.inference.answers import Answers, Codes, Floats, no_gold, tally
 from turkorch.inference.confidence import calibrated_by_gold, discount, tempered
 from turkorch.inference.difficulty import error_correlation, errors_are_uneven, fit_difficulty
+from turkorch.inference.many_classes import too_many_classes, weighted_vote
 from turkorch.inference.result import Inference
 from turkorch.inference.rings import find_rings, merge_rings
 from turkorch.inference.spectral import spectral_start
@@ -12,6 +13,7 @@ from turkorch.inference.worker_model import fit_workers, needs_care
 
 ASSUMED_SKILL = 0.7  # where nothing shows how good the workers are
 LEAST_CORRELATION, WORTH_A_NOTE = 0.003, 0.02
+LARGE = 200_000  # answers
 DIFFICULTY_SHARE = 0.75  # of the probabilities, where the model of difficulty is used
 CORRELATED = (
     "Workers tend to err on the same tasks (correlation {:.2f}), and the confidences allow for it. "
@@ -30,9 +32,12 @@ def auto(answers: Answers, gold: Codes | None = None) -> Inference:
     if not answers.overlap(gold):
         scores = ASSUMED_SKILL * tally(answers) + (1 - ASSUMED_SKILL) / answers.n_classes
         return Inference.from_scores(scores, answers, gold, notes=(UNCHECKED,))
-    rings = find_rings(answers, gold)
-    answers = merge_rings(answers, rings)
     probabilities, correlation = _estimate(answers, gold)
+    # Colluders err together. In a large set that cannot hide, so the search can often be spared.
+    rings = find_rings(answers, gold) if correlation or not _tellingly_large(answers) else ()
+    if rings:
+        answers = merge_rings(answers, rings)
+        probabilities, correlation = _estimate(answers, gold)
     probabilities = calibrated_by_gold(
         probabilities, answers, gold, lambda some: _estimate(answers, some)[0]
     )
@@ -40,8 +45,14 @@ def auto(answers: Answers, gold: Codes | None = None) -> Inference:
     return Inference.from_scores(probabilities, answers, gold, rings=rings, notes=notes)
 
 
+def _tellingly_large(answers: Answers) -> bool:
+    return len(answers) >= LARGE and not too_many_classes(answers)
+
+
 def _estimate(answers: Answers, gold: Codes) -> tuple[Floats, float]:
     """The probabilities, and the correlation of the workers' errors."""
+    if too_many_classes(answers):
+        return weighted_vote(answers, gold), 0.0
     votes = tally(answers)
     rival = spectral_start(answers, gold) if needs_care(answers) else None
     fit = fit_workers(answers, gold, votes, rival=rival)

@@ -18,7 +18,7 @@ QUANTILES = 1000  # tasks that stand for all in a mean
 
 def discount(per_task: NDArray[np.integer], correlation: float) -> Floats:
     """The power for each task: n correlated answers are worth n / (1 + (n - 1) ρ) others."""
-    return 1 / (1 + (per_task - 1).clip(0) * min(ABSORBED * correlation, 1.0))
+    return np.asarray(1 / (1 + (per_task - 1).clip(0) * min(ABSORBED * correlation, 1.0)))
 
 
 def tempered(probabilities: Floats, power: Floats | float) -> Floats:
@@ -68,4 +68,4 @@ def _implied_errors(probabilities: Floats) -> Floats:
     typical = probabilities[np.argsort(probabilities.max(axis=1))[step // 2 :: step]]
     logs = np.log(typical.clip(1e-100))
     implied = [1 - softmax(logs * np.exp(x), axis=1).max(axis=1).mean() for x in LOG_POWERS]
-    return np.clip(implied, 1e-12, None)
+    return np.array(implied).clip(1e-12)

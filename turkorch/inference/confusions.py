@@ -40,7 +40,7 @@ class Incidence:
 
     def total(self, table: Floats) -> Floats:
         """For each task and state, the sum of a table over the task's answers."""
-        return laid_out(self.matrix @ table.reshape(-1, table.shape[2]))
+        return laid_out(np.asarray(self.matrix @ table.reshape(-1, table.shape[2])))
 
     def prior(self, shares: Floats) -> Floats:
         return normalized(self.seen @ shares + 1 / self.n_classes)

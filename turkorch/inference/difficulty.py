@@ -46,7 +46,8 @@ def error_correlation(given: Incidence, posterior: Floats, counts: Floats) -> fl
     by_task = pair_products(residual)
     most = pair_products(spread).sum()
     total = by_task.sum() - most * FITTING_BIAS * np.count_nonzero(n) / max(n.sum(), 1)
-    noise = DOUBT * np.linalg.norm(by_task)
+    # One more task with a shared error is allowed for, or unanimous workers would show no noise.
+    noise = DOUBT * np.hypot(np.linalg.norm(by_task), mean**2)
     if total <= noise + 1e-9:
         return 0.0
     return float(min(total / most, 1) * (1 - (noise / total) ** 2))

@@ -64,7 +64,7 @@ def normalized(scores: Floats) -> Floats:
     """Scaled to sum to 1 along the last axis. All zeros become equal shares."""
     totals = np.einsum("...k->...", scores)[..., None]
     equal = np.full(scores.shape, 1 / scores.shape[-1])
-    return np.divide(scores, totals, out=equal, where=totals > 0)
+    return np.asarray(np.divide(scores, totals, out=equal, where=totals > 0))
 
 
 def pin_gold(probabilities: Floats, gold: Codes) -> None:

@@ -13,6 +13,7 @@ from turkorch.inference.worker_types import LEVELS, fit_types
 
 WARM_UP = 10  # iterations of each simpler model before the next
 MAX_CELLS = 10_000_000  # in all confusion matrices; beyond it, workers of like skill share one
+CELLS_AN_ANSWER = 20
 MAX_BANDS = 50
 RARE = 0.6  # a class with less than this of an equal share of the votes is rare
 MAX_MESSAGES = 25_000_000  # numbers that belief propagation may keep in one sweep
@@ -26,7 +27,7 @@ class WorkerFit:
     prior: Floats
     given: Incidence  # its workers are the bands
     matrices: Floats  # by band, true class and answer
-    band: Codes  # by worker. Each has its own, unless the matrices would not fit in memory
+    band: Codes  # by worker. Each has its own, unless the matrices would be too many
 
     @property
     def confusion(self) -> Floats:
@@ -55,7 +56,7 @@ def fit_workers(
     start = normalized(tally(answers) if start is None else start)
     refine = needs_care(answers)
     band = np.arange(answers.n_workers, dtype=np.int32)
-    if _cells(answers) > MAX_CELLS:
+    if _too_many_cells(answers):
         band = _bands(answers)
         answers = replace(answers, worker=band[answers.worker], n_workers=int(band.max()) + 1)
     given = Incidence(answers, gold)
@@ -75,7 +76,7 @@ def fit_workers(
 def needs_care(answers: Answers) -> bool:
     """Whether the answers are few or thin enough for belief propagation to be worth its time."""
     size = len(answers) * answers.n_classes + answers.n_workers * len(LEVELS)
-    if answers.n_classes < 2 or size > MAX_MESSAGES or _cells(answers) > MAX_CELLS:
+    if answers.n_classes < 2 or size > MAX_MESSAGES or _too_many_cells(answers):
         return False
     per_worker, per_task = answers.per_worker(), answers.per_task()
     # The largest sets give up a little calibration for speed.
@@ -87,8 +88,9 @@ def needs_care(answers: Answers) -> bool:
     )
 
 
-def _cells(answers: Answers) -> int:
-    return answers.n_workers * answers.n_classes**2
+def _too_many_cells(answers: Answers) -> bool:
+    affordable = np.clip(CELLS_AN_ANSWER * len(answers), MAX_CELLS / 10, MAX_CELLS)
+    return bool(answers.n_workers * answers.n_classes**2 > affordable)
 
 
 def _bands(answers: Answers) -> Codes:

@@ -123,7 +123,7 @@ class _Model:
         agree = np.einsum("ak,ak->a", others, perceived).clip(0, 1)
         level = np.rint(logit(agree) / STEP).clip(-REACH, REACH) + REACH
         place = self.worker * len(LEVELS) + level.astype(np.intp)
-        n_workers = len(self.active)
+        n_workers = len(self.counts)
         record = np.bincount(place, minlength=n_workers * len(LEVELS)).reshape(n_workers, -1)
         own, own_cost = self.own_matrices(posterior, shares)
         under_own = np.einsum("ak,ak->a", own, others)

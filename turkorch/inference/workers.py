@@ -37,15 +37,15 @@ class WorkerTable:
 
 def describe_workers(answers: Answers, inference: Inference) -> WorkerTable:
     def mean(values: Floats) -> Floats:
-        return np.bincount(answers.worker, values, answers.n_workers) / n.clip(1)
+        return np.asarray(np.bincount(answers.worker, values, answers.n_workers) / n.clip(1))
 
     n = answers.per_worker()
     right = inference.probabilities[answers.task, answers.label]
-    share = mean(right).clip(1e-9, 1 - 1e-9)
-    # An answer tells as much as is known of its task. One that no one else checked tells little.
-    evidence = n * (1 - mean(right * (1 - right)) / (share * (1 - share))).clip(0)
-    hits, misses = evidence * share + 0.5, evidence * (1 - share) + 0.5
+    share = mean(right)
     accuracy = (n * share + 0.5) / (n + 1)
+    # An answer tells as much as is known of its task. One that no one else checked tells little.
+    evidence = n * (1 - mean(right * (1 - right)) / (accuracy * (1 - accuracy))).clip(0)
+    hits, misses = evidence * share + 0.5, evidence * (1 - share) + 0.5
     if inference.worker_errors is not None:
         accuracy = np.where(
             np.isnan(inference.worker_errors), accuracy, 1 - inference.worker_errors
