@@ -5,15 +5,13 @@ perfect agreement with itself. What gives it away is that other workers depart f
 together. This test accuses nobody, so it can be far more sensitive than `inference.rings`.
 """
 
-from dataclasses import replace
-
 import numpy as np
 from scipy.sparse import csr_array, triu
 
 from turkorch.inference.answers import UNKNOWN, Answers, Codes, Mask, tally
 from turkorch.inference.rings import find_rings
 from turkorch.policy.decisions import Goal
-from turkorch.policy.targeted.beliefs import Beliefs, believe
+from turkorch.policy.targeted.beliefs import Beliefs
 from turkorch.policy.targeted.memo import Suspicion
 from turkorch.policy.targeted.skills import Skills
 
@@ -23,11 +21,6 @@ FEWEST_SHARED_TASKS = 10
 KINSHIP = np.array([0.5, 0.95])  # how much of one's dissent another of its camp shares
 PAIRS_IN_A_CAMP = np.array([0.03, 0.1, 0.3, 0.6])
 LOG_ODDS = 5.0  # for two camps over one
-DECISIVE_GOLD = 15
-GOLD_SLIPS = 0.05  # of the gold tasks, even from good workers
-ABLE = 0.7  # a skill
-VARIED = 0.75  # at most this share of the able workers' answers are one label
-MONOTONY = 0.95  # of a worker's answers are one label
 
 
 def suspicion(goal: Goal, unrouted: Answers, last: Suspicion | None) -> Suspicion:
@@ -58,31 +51,6 @@ def dissent_is_shared(answers: Answers, beliefs: Beliefs) -> bool:
     log_ratio = shared * np.log(kin / chance) + (dissents - shared) * np.log1p(-KINSHIP[:, None])
     ratio = np.exp(log_ratio.clip(max=50)).mean(axis=0)
     return bool(np.log1p(np.outer(PAIRS_IN_A_CAMP, ratio - 1)).sum(axis=1).max() > LOG_ODDS)
-
-
-def gold_backs_the_favoured(goal: Goal, answers: Answers, beliefs: Beliefs) -> bool:
-    """Whether the camp in favour is right on enough gold tasks to settle a division."""
-    votes = tally(answers.select(favoured(beliefs.skills)[answers.worker]))
-    tested = (goal.gold != UNKNOWN) & votes.any(axis=1)
-    wrong = votes[tested].argmax(axis=1) != goal.gold[tested]
-    return bool(len(wrong) >= DECISIVE_GOLD and wrong.mean() <= max(goal.target_error, GOLD_SLIPS))
-
-
-def lazy_workers(goal: Goal, answers: Answers, pool: Codes) -> Mask:
-    """Those who nearly always give one label, if the others show that the tasks do vary.
-
-    They agree perfectly without knowing each other. So do good workers when one class is rare.
-    """
-    by_worker = replace(answers, task=answers.worker, n_tasks=answers.n_workers)
-    commonest = tally(by_worker).max(axis=1)
-    monotonous = commonest >= np.maximum(MONOTONY * answers.per_worker(), FEWEST_SHARED_TASKS)
-    if monotonous.any():
-        others = believe(goal, answers.select(~monotonous[answers.worker]), pool)
-        able = (others.skills.now > ABLE) & ~monotonous & (commonest > 0)
-        votes = tally(by_worker.select(able[answers.worker])).sum(axis=0)
-        if able.sum() < 2 or votes.max() > VARIED * votes.sum():
-            monotonous[:] = False
-    return monotonous
 
 
 def _shared_dissent(answers: Answers, labels: Codes) -> np.typing.NDArray[np.float64]:

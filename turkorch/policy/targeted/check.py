@@ -37,7 +37,7 @@ def draw_sample(goal: Goal, labels: Codes, labelled: Mask, rng: np.random.Genera
     """Random tasks. Where one class has nearly all, some of the others are added to them."""
     tasks = rng.permutation(np.flatnonzero(labelled))
     size = max(USUAL_SAMPLE, ERRORS_IN_SAMPLE / goal.target_error, len(tasks) / 50)
-    size = max(min(size, len(tasks) / 4), SMALLEST_SAMPLE)
+    size = max(min(size, len(tasks) / 5), SMALLEST_SAMPLE)
     rare = labels[tasks] != np.bincount(labels[tasks], minlength=1).argmax()
     return tasks[(np.arange(len(tasks)) < size) | rare & (rare.cumsum() <= RARE_IN_SAMPLE)]
 

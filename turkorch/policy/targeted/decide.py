@@ -7,6 +7,7 @@ import numpy as np
 from turkorch.policy.decisions import Buy, Goal, History, Stop
 from turkorch.policy.targeted.check import MEANINGFUL_TASKS
 from turkorch.policy.targeted.crews import MAX_MISSED
+from turkorch.policy.targeted.doubts import gold_refutes_the_favoured, looks_like_guessing
 from turkorch.policy.targeted.plan import Plan
 from turkorch.policy.targeted.situation import Situation, assess
 from turkorch.policy.turnout import idle_rounds
@@ -52,6 +53,8 @@ def _finished(now: Situation) -> Stop | None:
         return Stop("complete", now.reading("Every task is gold."))
     if now.check.failures >= MAX_FAILED_CHECKS:
         return _plateau(now, "The replicas keep failing to bear each other out.")
+    if not now.unlabelled.any() and looks_like_guessing(now.history.answers, now.beliefs.skills):
+        return _plateau(now, "The workers agree no more often than guessers would.")
     if not now.is_settled:
         endless = now.top_ups >= MAX_TOP_UPS and not now.unlabelled.any()
         return _plateau(now, NO_HELP) if endless else None
@@ -62,6 +65,8 @@ def _finished(now: Situation) -> Stop | None:
         return Stop("complete", now.reading("One worker gave every answer, unchecked."))
     if now.divided:
         return _plateau(now, DIVIDED)
+    if gold_refutes_the_favoured(now.goal, now.history.answers, now.beliefs.skills):
+        return _plateau(now, "The best workers agree on wrong answers to too many gold tasks.")
     if now.risk.sum() > now.allowed:
         return _plateau(now, NO_HELP)
     if now.check.passed:

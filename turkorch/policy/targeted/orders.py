@@ -22,6 +22,7 @@ class Order:
     def __init__(self, goal: Goal, budget: Cents, risk: Floats, rng: np.random.Generator) -> None:
         self.goal, self.budget, self.rng = goal, budget, rng
         self.batches: list[Batch] = []
+        self._given: dict[Audience, Tasks] = {}
         self._risk = risk.copy()  # which tasks fill a short HIT
 
     def hits_affordable(self, pool: int) -> int:
@@ -32,13 +33,16 @@ class Order:
         self, crews: Sequence[Crew], roster: Roster, wanted: Counts, first: Mask, gold_share: float
     ) -> Counts:
         """Each crew takes what it has room for, tasks marked `first` first. Returns the rest."""
-        wanted, size, hired = wanted.copy(), self.goal.tasks_per_hit, 0
+        wanted, size = wanted.copy(), self.goal.tasks_per_hit
         first, is_gold = first.copy(), self.goal.gold != UNKNOWN
         for crew in crews:
-            if hired == MAX_HIRED or not wanted.any():
+            if not wanted.any():
                 break
+            if len(self._given) == MAX_HIRED and crew.audience not in self._given:
+                continue
             new = np.ones(len(wanted), bool)
             new[roster.met[list(crew.audience.workers)].indices] = False
+            new[self._given.get(crew.audience, [])] = False
             tasks = np.flatnonzero(new & (wanted > 0))
             urgency = (wanted[tasks] + 1e6 * first[tasks]) * self.rng.uniform(0.3, 1, len(tasks))
             room = size * min(crew.hits, self.hits_affordable(crew.pool))
@@ -46,9 +50,9 @@ class Order:
             gold = gold[: int(gold_share * min(len(tasks), room))]
             tasks = tasks[np.argsort(-urgency)[: room - len(gold)]]
             if len(tasks):
-                hired += 1
                 tasks = self._padded(np.concatenate([tasks, gold]), new)
                 wanted[tasks], first[tasks] = (wanted[tasks] - 1).clip(0), False
+                self._given[crew.audience] = tasks
                 self.post(tasks, 1, crew.audience, crew.pool)
         return wanted
 
@@ -59,7 +63,7 @@ class Order:
         shuffled = self.rng.permutation(np.flatnonzero(wanted))
         tasks = self._padded(shuffled[np.argsort(-wanted[shuffled], kind="stable")], wanted == 0)
         hits = [tasks[start : start + size] for start in range(0, len(tasks), size)]
-        seats = np.array([max(round(wanted[hit].mean()), 1) for hit in hits])
+        seats = np.array([round(wanted[hit].sum() / np.count_nonzero(wanted[hit])) for hit in hits])
         while seats.sum() > self.hits_affordable(pool):
             seats[len(seats) - 1 - seats[::-1].argmax()] -= 1
         audience = roster.audience_of_newcomers()

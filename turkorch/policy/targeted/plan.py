@@ -15,7 +15,8 @@ from turkorch.policy.targeted.orders import Order
 from turkorch.policy.targeted.situation import Situation
 from turkorch.policy.targeted.skills import evidence
 
-PILOT_ROUNDS = 3
+SECOND_TRIAL = 2000  # unlabelled tasks that make one worth its cost
+MAY_WAIT = 0.2  # of the wanted answers, for the next round
 RECRUITING_ROUNDS = 5  # after these, the cap gives way if the good workers are still too few
 TRIAL = 0.85  # answers on trial from each favourite, for each square root of the tasks to be done
 SPOT_CHECKS = 0.04  # of first answers get a second one, whatever the worker's record
@@ -52,8 +53,10 @@ class Plan:
             if self.order.batches:
                 return self._round("A pilot, open to all, learns the crowd.", is_pilot=True)
         elif self.roster.turnout >= crews.POOR_TURNOUT:
-            self._screen(self._pools_to_recruit_from())
-            if sum(past.order.pilot for past in rounds) < PILOT_ROUNDS and self._try_favourites():
+            trials = 1 + (self.now.unlabelled.sum() >= SECOND_TRIAL)
+            learning = sum(past.order.pilot for past in rounds) <= trials
+            self._screen(self._pools_to_recruit_from(self.work if learning else self.work // 4))
+            if learning and self._try_favourites():
                 return self._round("The most promising workers are tried further.", is_pilot=True)
         return self._main_round()
 
@@ -61,9 +64,10 @@ class Plan:
         cost = crews.worker_costs(self.goal, self.roster, skill)
         return np.where(self.affordable[self.roster.pool], cost, np.inf)
 
-    def _pools_to_recruit_from(self) -> list[int]:
+    def _pools_to_recruit_from(self, later_work: int) -> list[int]:
+        """Recruits pay off only on the work that is left after this round."""
         goal, roster, history = self.goal, self.roster, self.now.history
-        pools = pilot.pools_worth_screening(goal, roster, self.skills, self.cost, self.work)
+        pools = pilot.pools_worth_screening(goal, roster, self.skills, self.cost, later_work)
         room = crews.room(goal, roster, goal.max_share * (len(history.answers) + self.work))
         short_handed = room @ crews.good_workers(self.cost) * goal.tasks_per_hit < self.work
         if not pools and short_handed and len(history.rounds) < RECRUITING_ROUNDS:
@@ -100,33 +104,39 @@ class Plan:
         return True
 
     def _main_round(self) -> Buy:
-        now, order, roster, pool = self.now, self.order, self.roster, self.pool
-        named = pool is None or roster.turnout >= crews.POOR_TURNOUT
+        now, order, pool = self.now, self.order, self.pool
+        named = pool is None or self.roster.turnout >= crews.POOR_TURNOUT
         hired = self._crews(self.work) if named else []
-        if hired:
-            strength = float(np.mean([crew.evidence for crew in hired[: crews.FEWEST_CREWS]]))
-        elif pool is not None:
-            strength = float(evidence(crews.newcomer_skill(self.skills), self.goal.n_classes)[pool])
-        else:
+        if not hired and pool is None:
             return self._round("")
+        best = hired[: crews.FEWEST_CREWS]
+        strength = float(np.mean([crew.evidence for crew in best] or self._newcomer_evidence()))
         wanted, note = self._wanted(strength)
-        limit = order.hits_affordable(hired[0].pool if hired else pool or 0)
-        affordable = demand.most_useful(
-            wanted, self._paced(wanted, limit), self.risk, strength, now.have
-        )
-        if now.unlabelled.mean() < SPOT_CHECKS and affordable.sum() == wanted.sum():
+        limit = self._paced(wanted, order.hits_affordable(hired[0].pool if hired else pool or 0))
+        if now.unlabelled.mean() < SPOT_CHECKS and wanted.sum() <= limit:
             self.memo["top_ups"] = now.top_ups + 1
-        wanted = affordable
-        if hired:
-            hired = self._crews(int(wanted.sum()))
-            gold_share = GOLD_SHARE if self.learning_money > GOLD_SHARE * order.budget else 0
-            wanted = order.give_to_crews(hired, roster, wanted, now.unlabelled, gold_share)
-        if not order.batches and pool is not None:
-            order.give_to_newcomers(wanted, roster, pool)
-        if not order.batches:  # only those at the cap are left
-            hired = [replace(crew, hits=self.goal.n_tasks) for crew in hired]
-            order.give_to_crews(hired, roster, wanted, now.unlabelled, 0)
+        wanted = demand.most_useful(wanted, limit, self.risk, strength, now.have)
+        self._staff(wanted, self._crews(int(wanted.sum())) if hired else [], strength)
         return self._round(note)
+
+    def _staff(self, wanted: Counts, hired: list[Crew], strength: float) -> None:
+        """What the crews cannot take goes to newcomers or, failing those, past the cap."""
+        order, roster, pool, first = self.order, self.roster, self.pool, self.now.unlabelled
+        recruiting = bool(order.batches)
+        gold_share = GOLD_SHARE if self.learning_money > GOLD_SHARE * order.budget else 0
+        left = order.give_to_crews(hired, roster, wanted, first, gold_share)
+        if recruiting or left.sum() <= MAY_WAIT * wanted.sum():
+            return
+        if pool is None or roster.newcomers[pool] < 1:
+            uncapped = [replace(crew, hits=self.goal.n_tasks) for crew in hired]
+            left = order.give_to_crews(uncapped, roster, left, first, 0)
+        if pool is not None and left.sum() > MAY_WAIT * wanted.sum():
+            weaker = max(round(strength / max(self._newcomer_evidence(), 1e-3)), 1)
+            order.give_to_newcomers(left * weaker, roster, pool)
+
+    def _newcomer_evidence(self) -> float:
+        skill = crews.newcomer_skill(self.skills)
+        return float(evidence(skill, self.goal.n_classes)[self.pool or 0])
 
     def _crews(self, answers: int) -> list[Crew]:
         """With too few good workers, the rest of the work waits for recruits, or the cap gives."""

@@ -9,7 +9,7 @@ from turkorch.inference.answers import UNKNOWN, Codes, Floats, Mask
 from turkorch.inference.methods import infer
 from turkorch.policy.decisions import Goal, History, Reading
 from turkorch.policy.replicas import MIN_WORKERS
-from turkorch.policy.targeted import camps
+from turkorch.policy.targeted import camps, doubts
 from turkorch.policy.targeted.beliefs import Beliefs, believe
 from turkorch.policy.targeted.check import Check, last_check
 from turkorch.policy.targeted.crews import USELESS_SKILL, newcomer_skill, worker_costs
@@ -103,7 +103,7 @@ def assess(goal: Goal, history: History) -> Situation:
     roster, everything = read_roster(goal, history), history.answers
     last = next(reversed(memos(history).values()), None)
     suspicion = camps.suspicion(goal, everything.select(~roster.routed), last and last["suspicion"])
-    distrusted = camps.lazy_workers(goal, everything, roster.pool)
+    distrusted = doubts.lazy_workers(goal, everything, roster.pool)
     distrusted[suspicion["now"]] = True
     roster = replace(roster, pool=np.where(distrusted, NO_POOL, roster.pool))
     heard = ~distrusted[everything.worker]
@@ -137,7 +137,7 @@ def assess(goal: Goal, history: History) -> Situation:
     divided = bool(suspected or final.rings) or camps.dissent_is_shared(unrouted, beliefs)
     return replace(
         now,
-        divided=divided and not camps.gold_backs_the_favoured(goal, answers, beliefs),
+        divided=divided and not doubts.gold_backs_the_favoured(goal, answers, beliefs.skills),
         labels=final.labels,
         risk=np.where(final.labels == UNKNOWN, 1, beliefs.risk_of(final.labels)),
     )
