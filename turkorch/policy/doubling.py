@@ -64,7 +64,7 @@ def doubling(goal: Goal, history: History) -> Buy | Stop:
     step = step if agreed else min(steps_done, LAST_STEP)
     wanted = top_up(goal, history, levels[step], sided=has_sides(answers))
     if batches := within_budget(goal, history, wanted):
-        note = f"Assuming q = {2.0**-step:.3g}: buying up to {levels[step]} answers a task."
+        note = f"Step {step} brings each task up to {levels[step]} answers."
         return Buy(batches, replace(found.reading, assumed_q=2.0**-step, note=note))
     if wanted:
         return found.stop(

@@ -167,8 +167,8 @@ class _Forecaster:
         """The share of the cost by which scaling up, or a fitted crowd, may be off."""
         costs = self._costs(trials)
         fitted = self.scenario.history is not None
-        scaled = trials[0].n_tasks < self.n_tasks and np.ptp(costs) > 0
-        doubt = ROUNDING_DOUBT * (fitted or bool(scaled))
+        is_exact = all(trial.reason == "complete" for trial in trials) and np.ptp(costs) == 0
+        doubt = ROUNDING_DOUBT * (fitted or (trials[0].n_tasks < self.n_tasks and not is_exact))
         if self.probe.piloted and mode(trial.reason for trial in trials) != "budget":
             doubt += FITTING_DOUBT * fitted + SCALING_DOUBT * self.saving / (costs.mean() or 1)
         return float(doubt)
