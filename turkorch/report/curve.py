@@ -17,6 +17,7 @@ from turkorch.campaign.schema import audits, offers
 from turkorch.campaign.settings import Settings
 from turkorch.inference.answers import UNKNOWN, Codes
 from turkorch.inference.methods import infer
+from turkorch.inference.result import Inference
 from turkorch.money import format_amount
 from turkorch.policy.decisions import Goal, History
 from turkorch.simulation.outlook import Point, outlook
@@ -32,18 +33,30 @@ def audit_scorer(ledger: Ledger, look: int) -> Scorer:
     return lambda labels: float(np.mean(labels[sample] != truth))
 
 
+def model_scorer(results: Results, model: Inference) -> Scorer | None:
+    """By all that the answers now say. None if they cannot be held against anything."""
+    tasks = np.flatnonzero(results.gold == UNKNOWN)
+    if not len(tasks) or not results.answers.overlap(results.gold):
+        return None
+
+    def score(labels: Codes) -> float:
+        right = model.probabilities[tasks, labels[tasks]] * (labels[tasks] != UNKNOWN)
+        return 1 - float(right.mean())
+
+    return score
+
+
 def bought(
     results: Results,
     history: History,
     rounds: Sequence[RoundSummary],
     method: str,
-    audited: Scorer | None,
+    score: Scorer,
+    *,
+    measured: bool,
 ) -> dict[int, Point]:
     """By round: the labels that stopping there would have left. Round 0 is imported answers."""
-    score = audited or _model_scorer(results, method)
-    if not score or not len(history.answers):
-        return {}
-    noted = {r.number: r.estimated_error for r in rounds if method == "auto" and not audited}
+    noted = {r.number: r.estimated_error for r in rounds if method == "auto" and not measured}
     with_answers = np.unique(history.round_of) + 1
     spread = np.linspace(0, len(with_answers) - 1, ROUNDS_SCORED).round().astype(int)
     points = {}
@@ -66,7 +79,7 @@ def goal_as_paid(
     pools = enumerate(settings.worker_pools)
     prices = {index: listed_price(settings, pool.reward, index) for index, pool in pools}
     charged = sa.select(offers.c.pool, offers.c.price).where(offers.c.round.is_not(None))
-    prices |= {pool: price for pool, price in ledger.rows(charged.order_by(offers.c.id))}
+    prices |= {row.pool: row.price for row in ledger.rows(charged.order_by(offers.c.id))}
     accounts = read_accounts(ledger)
     markup = 1 + accounts.bonuses / max(accounts.rewards, 1)
     costs = [round(price * markup) for price in prices.values()]
@@ -104,21 +117,6 @@ def point_facts(point: Point) -> dict[str, Any]:
         "answers_per_task": point.answers_a_task,
         "error": point.error,
     }
-
-
-def _model_scorer(results: Results, method: str) -> Scorer | None:
-    """By all that the answers now say. None if they cannot be held against anything."""
-    tasks = np.flatnonzero(results.gold == UNKNOWN)
-    if not len(tasks) or not results.answers.overlap(results.gold):
-        return None
-    # The other methods' scores, such as shares of the votes, are no probabilities to go by.
-    model = results.inference if method == "auto" else infer(results.answers, "auto", results.gold)
-
-    def score(labels: Codes) -> float:
-        right = model.probabilities[tasks, labels[tasks]] * (labels[tasks] != UNKNOWN)
-        return 1 - float(right.mean())
-
-    return score
 
 
 def _matching(curve: Sequence[Point], error: float) -> Point | None:

@@ -15,7 +15,7 @@ from turkorch.inference.answers import UNKNOWN
 from turkorch.policy.audit import default_size
 from turkorch.tables.table import name_key
 
-CONFUSIONS, HARDEST = 10, 15
+CONFUSIONS, HARDEST = 10, 10
 SURE = 0.99  # a label of more confidence than this is not hard, unless workers differed
 
 
@@ -38,11 +38,8 @@ def label_facts(ledger: Ledger, settings: Settings, results: Results) -> dict[st
 
 
 def _hardest(ledger: Ledger, settings: Settings, results: Results) -> list[dict[str, Any]]:
-    answers, labels, confidence = (
-        results.answers,
-        results.inference.labels,
-        results.inference.confidence,
-    )
+    answers, labels = results.answers, results.inference.labels
+    confidence = results.inference.confidence
     disputed = answers.select(answers.label != labels[answers.task]).per_task() > 0
     eligible = (labels != UNKNOWN) & (results.gold == UNKNOWN) & (disputed | (confidence < SURE))
     # Whoever labels the open audit must not have seen the crowd's labels.

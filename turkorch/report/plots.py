@@ -17,10 +17,9 @@ Row = Mapping[str, Any]
 
 BLUE, GREY, ORANGE, RED, INK = "#1d5bd0", "#6b7585", "#b45309", "#b3261e", "#1b2330"
 ERROR_TICKS = (0, 0.01, 0.05, 0.1, 0.25, 0.5, 0.75, 1)
-LABEL_GAP = 0.07  # of the plot's size, between the points that are numbered
+LABEL_GAP = 0.05  # of the plot's size, between the points that are numbered
 _STYLE = {
     "svg.fonttype": "none",
-    "svg.hashsalt": "turkorch",
     "font.sans-serif": ["Arial", "DejaVu Sans"],
     "font.size": 11,
     "axes.spines.top": False,
@@ -61,7 +60,7 @@ def draw_plots(facts: Row) -> dict[str, Markup]:
 @contextmanager
 def _plot(plots: dict[str, Markup], name: str, height: float = 2.1) -> Iterator[Axes]:
     # Narrow enough for a phone, and the same whatever the user's matplotlibrc says.
-    with matplotlib.style.context(_STYLE, after_reset=True):
+    with matplotlib.style.context({**_STYLE, "svg.hashsalt": name}, after_reset=True):
         figure, drawn = Figure((4.8, height)), io.StringIO()
         yield figure.subplots()
         figure.savefig(
@@ -108,7 +107,7 @@ def _error_against_cost(axes: Axes, facts: Row) -> None:
         place = complex(cost / right, np.sqrt(error / top))
         if abs(place - last) > LABEL_GAP:
             number = str(point["round"])
-            axes.annotate(number, (cost, error), xytext=(6, 3), textcoords="offset points", c=BLUE)
+            axes.annotate(number, (cost, error), xytext=(5, 4), textcoords="offset points", c=BLUE)
             last = place
 
 
