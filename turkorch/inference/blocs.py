@@ -21,7 +21,7 @@ STEPS = 40
 UNITED_STEPS = 10
 SHARE_STEPS = 5
 SETTLED = 2e-3
-SAME_BLOC = 0.96  # blocs that agree more often than this are one
+SAME_BLOC = 0.97  # blocs that agree more often than this are one
 FAINT = 0.15  # a division of the workers that is fainter than this, and fading, is given up
 PATIENCE = 200_000  # after this many answers times steps
 
@@ -62,7 +62,7 @@ def fit_blocs(answers: Answers, skills: Skills, second: Floats) -> Blocs:
 
 def fit_united(answers: Answers, skills: Skills) -> Blocs:
     """The same model with everyone in the first bloc, to compare with."""
-    prior = normalized(np.bincount(answers.label, minlength=answers.n_classes) + 1.0)
+    prior = normalized(by_worker_and_label(answers).sum(axis=0) + 1)
     follows = np.outer([1, 0], skills.skill.clip(max=0.95))
     return _propagate(answers, follows, skills.habit, np.outer(prior, prior), UNITED_STEPS)
 

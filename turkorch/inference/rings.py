@@ -21,6 +21,7 @@ from turkorch.inference.suspects import Suspect
 MOST_RINGS = 10
 FEWEST_MEMBERS, FEWEST_OTHERS = 2, 3
 SMALLEST_SAMPLE, LARGEST_SAMPLE = 20_000, 1_500_000  # answers
+FEWEST_TASKS = 1_000  # in a sample, at up to 50 answers each
 SEARCH_DEPTH, NAMING_DEPTH = 30, 200  # answers a worker
 LEAST_GAIN, LEAST_GAIN_AN_ANSWER = 20, 0.02  # in log-probability, over independent workers
 TABLE_CELLS = 200_000  # tasks × classes², past which classes are folded together
@@ -87,7 +88,8 @@ def _search(
 ) -> tuple[Suspect, Suspect] | None:
     """A ring and the rest, if a sample of `depth` answers a worker shows one."""
     n_workers = int(np.count_nonzero(answers.per_worker()))
-    size = min(max(depth * n_workers, SMALLEST_SAMPLE), LARGEST_SAMPLE)
+    per_task = min(len(answers) // max(int(np.count_nonzero(answers.per_task())), 1), 50)
+    size = min(max(depth * n_workers, FEWEST_TASKS * per_task, SMALLEST_SAMPLE), LARGEST_SAMPLE)
     answers, gold = sample_tasks(answers, gold, size)
     if n_workers < FEWEST_MEMBERS + FEWEST_OTHERS or not len(answers):
         return None

@@ -10,6 +10,7 @@ from dataclasses import dataclass
 from typing import Literal
 
 import numpy as np
+from numpy.typing import NDArray
 from scipy.sparse import csr_array
 from scipy.special import softmax
 
@@ -89,7 +90,7 @@ class _Solution:
 class _Pairs:
     """How many tasks each two of the compared workers share, and their C."""
 
-    def __init__(self, answers: Answers, compared: Codes) -> None:
+    def __init__(self, answers: Answers, compared: NDArray[np.intp]) -> None:
         answers = answers.select(np.isin(answers.worker, compared))
         answers, _ = sample_tasks(answers, no_gold(answers), SAMPLE)
         k = answers.n_classes
@@ -110,7 +111,7 @@ class _Pairs:
         self.needed = min(len(compared) // 2 + 2, len(compared))
 
     def solve(self) -> _Solution | None:
-        """The best solution from some triples. One in eight is honest, so a few dozen do."""
+        """The best solution from some triples. One in eight or more is honest, so dozens do."""
         usable = (self.shared >= LEAST_SHARED) & (self.excess > 0)
         links = usable * self.shared
         closed = links * (usable.astype(float) @ usable > 0)
@@ -149,7 +150,7 @@ class _Pairs:
         total = (
             self.square - 2 * skill * (self.excess @ skill) + skill**2 * (self.shared @ skill**2)
         )
-        return np.sqrt(np.maximum(total, 0) / np.maximum(self.shared.sum(axis=1), 1))
+        return np.asarray(np.sqrt(total.clip(min=0) / self.shared.sum(axis=1).clip(min=1)))
 
 
 def _skills(answers: Answers, anchors: Floats) -> tuple[Floats, Floats]:
@@ -161,7 +162,7 @@ def _skills(answers: Answers, anchors: Floats) -> tuple[Floats, Floats]:
     excess = np.bincount(answers.worker, (k * same - every) / (k - 1), answers.n_workers)
     measured = excess / np.maximum(np.bincount(answers.worker, known, answers.n_workers), 1e-9)
     support = np.bincount(answers.worker, known / (1 + known), answers.n_workers)
-    return measured.clip(-1 / (k - 1), 1), support
+    return measured.clip(-1 / (k - 1), 1), support.astype(np.float64)
 
 
 def _doubts(pairs: _Pairs, solution: _Solution) -> tuple[str, ...]:

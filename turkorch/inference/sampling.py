@@ -17,7 +17,7 @@ def sample_tasks(answers: Answers, gold: Codes, size: int) -> tuple[Answers, Cod
     """
     counts = answers.per_task()
     kept = counts > (gold < 0)
-    share = size / max(counts @ kept, 1)
+    share = size / max(int(counts @ kept), 1)
     kept &= (np.random.default_rng(0).random(answers.n_tasks) < share) | (gold >= 0)
     some = answers.select(np.flatnonzero(kept[answers.task]))
     task = (np.cumsum(kept, dtype=np.int32) - 1)[some.task]

@@ -25,7 +25,7 @@ def fit_schools(answers: Answers, second: Floats) -> float:
     member = np.column_stack([1 - second, second])
     belief = normalized(tally(answers))
     for _ in range(STEPS):
-        counts = (given.T @ belief).reshape(-1, k * k)  # by worker, answer and true class
+        counts = np.asarray(given.T @ belief).reshape(-1, k * k)  # by worker, answer and true class
         schools = (member.T @ counts).reshape(2, k, k) + 1 / k
         schools /= schools.sum(axis=1, keepdims=True)
         counts = (counts + STRENGTH * member @ schools.reshape(2, -1)).reshape(-1, k, k)

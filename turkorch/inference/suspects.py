@@ -10,10 +10,12 @@ from turkorch.inference.blocs import LEVELS, Blocs
 from turkorch.inference.result import normalized
 
 MEMBER_ABOVE = 0.6  # the chance of following the bloc
-LEAST_DEPARTURE = 0.06  # the share of the tasks on which a ring leaves the others
+LEAST_DEPARTURE = 0.035  # the share of the tasks on which a ring leaves the others
+SWAPPED = 0.94  # the share of the tasks on which one bloc's class fixes the other's
 CLASS_SHRINKAGE = 10  # tasks
+CLOSE = 0.9  # a bloc's mean level
 LOOSEST = 0.8
-LEAST_CLOSING = -0.15  # a bloc that falls apart on the disputed tasks merely finds them hard
+FALLING_APART = 0.15  # agreement lost on the disputed tasks
 LOOSE_SHARE = 0.05  # of the workers, times its looseness: a few loose workers prove little
 LUCKY_LEVEL = 0.2  # which a guesser can reach
 
@@ -34,7 +36,7 @@ class Suspect:
     @property
     def chances(self) -> Floats:
         """Each worker's chance of being a member. A close bloc has no room for lucky guessers."""
-        least = LUCKY_LEVEL if self._fidelity()[0] > 0.9 else 0
+        least = 0.5 if self._fidelity()[0] > CLOSE else 0
         return np.asarray(self.blocs.kind[:, self.bloc] @ (least < LEVELS)).clip(0, 1)
 
     @property
@@ -58,15 +60,16 @@ class Suspect:
         """To compare with the other bloc's. Without gold there is no proof, only these signs.
 
         A ring is the minority. Its members are close and alike, where honest workers differ in
-        skill, and they close ranks on the disputed tasks. The weights were set on simulated rings.
+        skill. Honest workers do not know which tasks are disputed, and agree there as elsewhere.
+        The weights were set on planted rings.
         """
         active = self.answers.per_worker() > 0
-        size = np.log(active @ self.chances + 1) + (self.members.sum() > active.sum() / 2)
+        size = np.log(active @ self.chances + 1) + (self.members.sum() > active.sum() / 2) / 2
         mean, spread = self._fidelity()
         known = np.flatnonzero(self.gold != UNKNOWN)
         belief = self.blocs.table.sum(axis=1 - self.bloc)[self.gold[known], known]
         rightness = np.log(0.9 * belief + 0.05).sum()
-        return float(0.7 * mean - 2 * spread + 3 * self.closing - size - rightness / 3)
+        return float(mean / 2 - 2.5 * spread + 3 * abs(self.closing) - size - rightness / 3)
 
     def departs_like_a_ring(self) -> bool:
         """Honest crowds divide too, into the strict and the lenient, or over two similar classes.
@@ -75,19 +78,22 @@ class Suspect:
         further it must depart from the other, either in all or in every class.
         """
         joint = self.blocs.joint if self.bloc else self.blocs.joint.T  # by truth and ring's answer
-        if joint.trace() < 1 / len(joint) and joint.max(axis=1).sum() > 1 - LEAST_DEPARTURE:
+        if joint.trace() < 1 / len(joint) and joint.max(axis=1).sum() > SWAPPED:
             # Workers who swap the labels need not know each other, and do harm only by winning.
             might = self.answers.per_worker() @ (self.blocs.kind @ LEVELS)
             return bool(might[self.bloc] > might[1 - self.bloc] / 2)
-        looseness, departure = self.looseness, 1 - joint.trace()
+        looseness, departure = self.looseness - max(self.closing, 0), 1 - joint.trace()
         prior = CLASS_SHRINKAGE / self.answers.n_tasks
         by_class = 1 - (joint.diagonal() + prior * joint.trace()) / (joint.sum(axis=1) + prior)
         share = self.members.sum() / np.count_nonzero(self.answers.per_worker())
-        if looseness > min(LOOSEST, share / LOOSE_SHARE) or self.closing < LEAST_CLOSING:
+        if looseness > min(LOOSEST, share / LOOSE_SHARE):
             return False
+        if -self.closing > max(FALLING_APART, 1.2 * departure):  # they only find those tasks hard
+            return False
+        doubt = np.sqrt(departure / self.answers.n_tasks)
         return bool(
-            departure > max(LEAST_DEPARTURE, 0.75 * looseness)
-            or by_class.min() > np.clip(looseness / 3, 0.08, 0.2)
+            departure - doubt > max(LEAST_DEPARTURE, 0.75 * looseness)
+            or by_class.min() - doubt > np.clip(looseness / 3, 0.08, 0.2)
         )
 
     def agreement(self, weights: Floats | float) -> float:
