@@ -30,7 +30,7 @@ GROUPS = [
     (2000, 3, 1, True),
     (20_000, 2, 3, False),
     (20_000, 2, 1, True),
-    (100_000, 1, 1, False),
+    (200_000, 1, 2, False),
 ]
 FIGURES = ("cost", "error", "rounds", "answers")
 
@@ -49,7 +49,7 @@ def held(expected, outcome, start, truth):
 
 
 def measure(n_tasks, n_forecasts, n_outcomes, piloted):
-    holds, seconds, seeds = defaultdict(list), [], count(n_tasks + 100)
+    holds, seconds, seeds = defaultdict(list), [], count(n_tasks + 1000)
     for kind, n_classes, target, depth in SETTINGS * n_forecasts:
         gold = np.full(n_tasks, UNKNOWN, np.int32)
         goal = Goal(n_tasks, n_classes, target, TASKS_PER_HIT, (PRICE,), gold, next(seeds))
