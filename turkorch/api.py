@@ -145,7 +145,7 @@ class Campaign:
         return self.status()
 
     def cancel(self) -> Status:
-        """Buy nothing more. Work in hand is still collected and paid, by `run` if it comes later."""
+        """Buy nothing more. Work that is submitted later is collected and paid by `run`."""
         from turkorch.campaign.stepping_in import halt
 
         halt(self._folder, self.read_settings(), "cancelled", self._say)

@@ -38,9 +38,7 @@ class Audit:
             )
         self.results: Results = infer_results(folder, settings, ledger)
         if labels_were_edited(folder, ledger):
-            say(
-                "labels.csv was edited. An audit is of the inferred labels, which `export` restores."
-            )
+            say("labels.csv was edited. An audit is of the inferred labels; `export` has them.")
         else:
             export_labels(folder, ledger, self.results, say)
         # Gold went into the fit, so it cannot also test it.

@@ -8,7 +8,7 @@ import sqlalchemy as sa
 from turkorch.campaign.accounts import read_accounts
 from turkorch.campaign.inputs import Inputs
 from turkorch.campaign.ledger import Ledger, Row, digest
-from turkorch.campaign.schema import answers, audits, hits, tasks, wordings
+from turkorch.campaign.schema import HitState, answers, audits, hits, tasks, wordings
 from turkorch.campaign.settings import Settings
 from turkorch.campaign.task_file import Task
 from turkorch.errors import InputError
@@ -24,7 +24,8 @@ _WHY_FIXED = {
 
 def has_begun(ledger: Ledger) -> bool:
     """Until it has, anything may change."""
-    return bool(ledger.count(hits) or ledger.count(audits))
+    posted = ledger.count(hits, hits.c.state != HitState.PLANNED)
+    return bool(posted or ledger.fact("stop") or ledger.fact("request") or ledger.count(audits))
 
 
 def refuse_corrupting_changes(ledger: Ledger, settings: Settings, inputs: Inputs) -> None:

@@ -18,6 +18,7 @@ UNSETTLED = "unsettled.csv"
 AUDITS, MOCK_MARKET = "past-audits", "mock-market"
 # The ledger comes last: while it is in place, a move that was cut short is made again.
 OUTPUTS = (LABELS, REPORT, AUDIT, UNSETTLED, AUDITS, MOCK_MARKET, LEDGER)
+_LOCK = ".run.lock"
 
 
 class Busy(TurkorchError):
@@ -53,7 +54,7 @@ class Folder:
     @contextmanager
     def locked(self, wait_seconds: float = 0.5) -> Iterator[None]:
         """The wait outlasts a look by `running`. The system frees a killed process's lock."""
-        lock = FileLock(self / ".run.lock")
+        lock = FileLock(self / _LOCK)
         try:
             lock.acquire(wait_seconds)
         except Timeout:
@@ -68,6 +69,8 @@ class Folder:
 
     @property
     def running(self) -> bool:
+        if not (self / _LOCK).parent.exists():
+            return False
         try:
             with self.locked(0):
                 return False

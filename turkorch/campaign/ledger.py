@@ -16,7 +16,7 @@ from turkorch.errors import TurkorchError
 
 MIGRATIONS = Path(__file__).with_name("migrations")
 
-Row = sa.Row[Any]
+Row = sa.Row[*tuple[Any, ...]]
 
 
 def digest(*parts: object) -> str:

@@ -18,7 +18,8 @@ from turkorch.inference.answers import Codes
 from turkorch.money import Cents, format_amount
 from turkorch.policy.decisions import IMPORTED, History
 from turkorch.simulation.crowds import Crowd
-from turkorch.simulation.forecast import Forecast, Range, forecast, hourly_pay
+from turkorch.simulation.forecast import Forecast, forecast, hourly_pay
+from turkorch.simulation.ranges import Range
 
 LIKELY = 0.5
 

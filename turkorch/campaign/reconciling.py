@@ -21,7 +21,8 @@ def reconcile(session: Session) -> list[str]:
     for remote in session.requester.hits(session.name):
         if not remote.deleted:
             listed[remote.annotation].append(remote)
-    differences, on_both_sides = [], []
+    differences: list[str] = []
+    on_both_sides = []
     for hit in session.hits():
         twins = listed.pop(session.annotation(hit), [])
         differences += _hit_differences(hit, twins)
@@ -70,7 +71,7 @@ def _work_differences(session: Session, chunk: Sequence[Row]) -> Iterator[str]:
         for work in submitted:
             ours = recorded.pop(work.id, None)
             if ours is None:
-                yield f"Assignment {work.id} by {work.worker_id} is not recorded; `run` collects it."
+                yield f"Assignment {work.id} by {work.worker_id} is new; `run` collects it."
                 if hit.state not in POSTED:
                     ledger.update(hits, {hit.id: {"state": HitState.OPEN, "finished_at": None}})
             elif ours != (work.worker_id, work.status):
@@ -83,7 +84,8 @@ def _work_differences(session: Session, chunk: Sequence[Row]) -> Iterator[str]:
         for row in bonus_rows(session, of_hit):
             bonus = sent_bonus(row)
             if (found := bonus in paid) != (row.state == BonusState.PAID):
-                yield f"{_describe(bonus)} is paid only in the {'marketplace' if found else 'ledger'}."
+                where = "on the marketplace" if found else "in the ledger"
+                yield f"{_describe(bonus)} is paid only {where}."
             if found:
                 paid.remove(bonus)
         for bonus in paid:

@@ -42,7 +42,7 @@ class Results:
         return labels_digest(self.ids, self.labels)
 
     def confused_classes(self) -> list[tuple[str, str, int, float]]:
-        """Label, other answer, how often, and its share of that label's answers; commonest first."""
+        """Label, other answer, how often, and its share of the label's answers; commonest first."""
         size = len(self.classes)
         cells = self.inference.labels[self.answers.task] * size + self.answers.label
         counts = np.bincount(cells, minlength=size * size).reshape(size, size)

@@ -132,6 +132,9 @@ def _check_marketplace(session: Session, inputs: Inputs, once: bool) -> None:
         session.say("The market stops with this step. Keep `turkorch market serve` running for it.")
     if not venue.extension and inputs.pages.local_images(range(len(inputs.file.tasks))):
         raise InputError(f"{inputs.file.table.source}: {NO_LOCAL_IMAGES}")
+    for name in settings.own_qualifications if venue.pool_requirements is None else ():
+        if not session.requester.has_qualification(name):
+            raise InputError(f"qualifications: the marketplace has none with the id {name!r}")
     if unseen := set(settings.excluded) - set(session.ledger.worker_ids()):
         session.say(f"exclude_workers: no work has come from {', '.join(sorted(unseen))} so far.")
     if (balance := session.requester.balance()) < (needed := session.uncommitted()):

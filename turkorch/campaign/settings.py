@@ -3,6 +3,7 @@
 import re
 from collections import Counter
 from typing import Annotated, Literal, Self
+from urllib.parse import urlsplit
 
 from pydantic import (
     AfterValidator,
@@ -19,7 +20,7 @@ from pydantic import (
 from turkorch.campaign.prolific import ProlificSettings
 from turkorch.money import Cents, parse_amount
 from turkorch.mturk.documents import NOT_IN_XML
-from turkorch.mturk.fees import FEE_SCHEDULES, FeeSchedule
+from turkorch.mturk.fees import FEE_SCHEDULES, MASTERS_QUALIFICATIONS, FeeSchedule
 from turkorch.mturk.records import Requirement
 
 MAX_CLASSES = 200
@@ -44,13 +45,8 @@ def _distinct(names: list[str]) -> list[str]:
 
 
 def _web_address(address: str) -> str:
-    from httpx import URL, InvalidURL
-
-    try:
-        url = URL(address)
-    except InvalidURL as error:
-        raise ValueError(str(error)) from error
-    if url.scheme not in ("http", "https") or not url.host or url.userinfo:
+    url = urlsplit(address)
+    if url.scheme not in ("http", "https") or not url.hostname or url.username or url.port == 0:
         raise ValueError("should be an http:// or https:// address, with no password in it")
     return address.rstrip("/")
 
@@ -231,6 +227,17 @@ class Settings(Section):
         """The pools to buy from; without any, everyone at the HIT's reward."""
         everyone = Pool.model_construct(name="everyone", reward=self.hit.reward, qualifications=[])
         return self.pools or [everyone]
+
+    @property
+    def own_qualifications(self) -> set[str]:
+        """The ids that are named here, other than those built into the marketplace."""
+        named = {q.id for part in (self.hit, *self.pools) for q in part.qualifications}
+        built_in = (
+            *_SYSTEM_QUALIFICATIONS,
+            *_SYSTEM_QUALIFICATIONS.values(),
+            *MASTERS_QUALIFICATIONS,
+        )
+        return named.difference(built_in)
 
     def requirements(self, pool: int) -> list[Requirement]:
         wanted = self.hit.qualifications + self.worker_pools[pool].qualifications

@@ -37,8 +37,9 @@ def halt(folder: Folder, settings: Settings, reason: Halt, say: Say) -> None:
         try:
             with folder.locked(), open_session(folder, settings, ledger, say) as session:
                 exchange = Exchange(session)
-                # The second step closes the HITs that the first one expired.
+                # The second step closes the HITs that the first one expired, once reads show all.
                 if not exchange.halt(reason):
+                    session.venue.clock.sleep(session.venue.lag_seconds)
                     exchange.halt(reason)
                 export_labels(folder, ledger, infer_results(folder, settings, ledger), say)
         except Busy:

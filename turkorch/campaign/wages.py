@@ -82,7 +82,7 @@ class Wages:
 
     @cached_property
     def _usual_seconds(self) -> float:
-        measured = [row.seconds / row.size for row in self._work]
+        measured: list[float] = [row.seconds / row.size for row in self._work]
         return statistics.median(measured or [self._session.settings.hit.seconds_per_task])
 
     @cached_property

@@ -80,6 +80,7 @@ def describe_plan(plan: Mapping[str, Any]) -> str:
             _span(forecast["error"], "{:.1%}"),
             _span(forecast["rounds"], "{:.0f}"),
             f"{forecast['chance_of_target']:.0%}",
+            f"{forecast['chance_of_proof']:.0%}",
         )
         for name, forecast in plan["policies"].items()
     ]
@@ -87,7 +88,7 @@ def describe_plan(plan: Mapping[str, Any]) -> str:
         f"Forecast for {plan['tasks']:,} tasks, a target error of {plan['target_error']:.2%} and "
         f"{plan['budget_left']} {plan['currency']} to spend. {plan['basis']}",
         "Each range holds nine outcomes in ten for that crowd; * marks your policy.\n",
-        _table(("policy", "cost", "error", "rounds", "meets target"), rows),
+        _table(("policy", "cost", "error", "rounds", "meets target", "provable"), rows),
         f"One HIT costs {' or '.join(plan['hit_prices'])} with fees. Workers earn about "
         f"{_span(plan['hourly_pay'], '{}')} an hour. {plan['price_note']}".rstrip(),
         _verdict(plan),
@@ -101,7 +102,10 @@ def _verdict(plan: Mapping[str, Any]) -> str:
     error, needed = _span(chosen["error"], "{:.1%}"), _span(chosen["cost_to_finish"], "{}")
     if not plan["budget_suffices"]:
         outcome = "may not confirm" if plan["reaches_target"] else "cannot reach"
-        return f"The budget {outcome} the target: it buys an error of {error}. Going on to the end would cost {needed}."
+        return (
+            f"The budget {outcome} the target: it buys an error of {error}. "
+            f"Going on to the end would cost {needed}."
+        )
     if plan["reaches_target"]:
         return "The budget should reach the target."
     return f"With this crowd and policy the error would stay at {error}, above the target."
@@ -113,7 +117,7 @@ def _proof(proof: Mapping[str, Any], target: float) -> str:
     return (
         f"To prove the target, audit {proof['size']:,} tasks and find at most "
         f"{proof['allowed_errors']} errors. That needs a margin of "
-        f"{100 * (target - proof['aim']):.1f} points: labels that err at {proof['aim']:.2%} or less."
+        f"{100 * (target - proof['aim']):.1f} points: a true error of {proof['aim']:.2%} or less."
     )
 
 

@@ -3,6 +3,7 @@
 import base64
 import re
 from collections.abc import Iterator
+from contextlib import suppress
 from itertools import chain
 from typing import Any
 
@@ -72,7 +73,8 @@ class Requester:
 
     def set_aside(self, hit_id: str) -> None:
         """Take a finished HIT off the reviewable list, without deleting its answers."""
-        self._call("UpdateHITReviewStatus", HITId=hit_id)
+        with suppress(Refused):  # already set aside, or deleted
+            self._call("UpdateHITReviewStatus", HITId=hit_id)
 
     def set_expiry(self, hit_id: str, moment: float) -> None:
         try:
@@ -153,6 +155,13 @@ class Requester:
                 raise Unavailable(f"Qualification {name} is not listed yet") from refusal
             raise
         return str(reply["QualificationType"]["QualificationTypeId"])
+
+    def has_qualification(self, qualification_id: str) -> bool:
+        try:
+            self._call("GetQualificationType", QualificationTypeId=qualification_id)
+        except Refused as refusal:
+            return not refusal.missing
+        return True
 
     def grant(self, qualification_id: str, worker_id: str) -> None:
         self._call(

@@ -53,7 +53,8 @@ class Refused(TurkorchError):
 
     @property
     def missing(self) -> bool:
-        return self.code.endswith("doesnotexist")
+        """A record is not there, which for a new one may be mere lag."""
+        return self.code.endswith("doesnotexist") and not self.code.startswith("worker")
 
     @property
     def out_of_funds(self) -> bool:
@@ -113,6 +114,8 @@ class Transport:
             self._client = session.client(
                 "mturk", _REGION, endpoint_url=endpoint_url, config=config
             )
+        except ValueError as error:
+            raise InputError(f"marketplace.endpoint_url: {error}") from error
         except exceptions.BotoCoreError as error:
             raise InputError(
                 f"No keys for {endpoint_url}: {error}. Set AWS_ACCESS_KEY_ID and "
