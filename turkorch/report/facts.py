@@ -19,7 +19,7 @@ _LISTS = "curve classes confusions hardest_tasks worker_table rings comments not
 
 def gather_facts(folder: Folder, settings: Settings) -> dict[str, Any]:
     status = read_status(folder, settings)
-    facts = status.as_dict() | {
+    facts: dict[str, Any] = status.as_dict() | {
         "title": settings.title,
         "question": settings.question,
         "verdict": _verdict(status),

@@ -74,8 +74,8 @@ def _plot(plots: dict[str, Markup], name: str, height: float = 2.1) -> Iterator[
 
 
 def _by_round(axes: Axes, count: int) -> None:
-    axes.set(xlim=(0.4, count + 0.6), xlabel="Round")
-    axes.xaxis.set_major_locator(MaxNLocator(integer=True, min_n_ticks=1))
+    axes.set(xlim=(0.4, max(count, 4) + 0.6), xlabel="Round")
+    axes.set_xticks(range(1, count + 1, count // 12 + 1))
 
 
 def _error_against_cost(axes: Axes, facts: Row) -> None:
@@ -102,7 +102,7 @@ def _error_against_cost(axes: Axes, facts: Row) -> None:
     axes.yaxis.set_major_formatter(lambda share, _: f"{100 * share:.3g}%")
     axes.xaxis.set_major_locator(MaxNLocator(5, steps=[1, 2, 5, 10]))
     axes.xaxis.set_major_formatter(StrMethodFormatter("{x:,.10g}"))
-    last = np.inf
+    last = complex(np.inf)
     for point, cost, error in reversed([*zip(curve, costs, errors, strict=True)]):
         place = complex(cost / right, np.sqrt(error / top))
         if abs(place - last) > LABEL_GAP:

@@ -1,0 +1,4 @@
+from tests.support.browser import browser
+from tests.support.campaigns import world
+
+__all__ = ["browser", "world"]
