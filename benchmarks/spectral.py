@@ -1,12 +1,12 @@
-"""Karger, Oh and Shah's Figure 1, redrawn. The argument is the file to draw it in."""
+"""Karger, Oh and Shah's Figure 1, redrawn. Arguments: the image to write, the public data."""
 
 import sys
 
 import numpy as np
 from matplotlib.figure import Figure
 
-from benchmarks.crowds_data import error
-from benchmarks.inference import print_table
+from benchmarks.crowds_data import DEFAULT_FOLDER, SETS, error, load
+from benchmarks.inference import print_percentages, print_table
 from turkorch.inference.answers import Answers
 from turkorch.inference.majority import majority
 from turkorch.inference.spectral import crowd_quality, spectral
@@ -61,7 +61,7 @@ def estimates(q, prior):
     return [q, prior, f"{quality:.2f}", np.mean(priors, axis=0).round(2).tolist()]
 
 
-def main(path="figure1.png"):
+def main(path="figure1.png", folder=DEFAULT_FOLDER):
     curves = {k: [errors(k, degree) for degree in DEGREES] for k in CLASSES}
     draw(curves, path)
     rows = [(k, "even", *pair) for k in CLASSES for pair in zip(DEGREES, curves[k], strict=True)]
@@ -74,6 +74,10 @@ def main(path="figure1.png"):
     print_table(
         ["q", "Prior", "Estimated q", "Estimated prior"],
         [estimates(q, prior) for prior in priors for q in (0.1, 0.3, 0.6)],
+    )
+    sets = [load(folder, name) for name in SETS]
+    print_percentages(
+        {name: [error(run(a).labels, truth) for a, truth in sets] for name, run in METHODS.items()}
     )
 
 

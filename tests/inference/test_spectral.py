@@ -36,6 +36,11 @@ def test_an_unknown_prior_is_found_though_spammers_hide_it():
     assert error(inference, truth) < 0.01
 
 
+def test_few_answers_and_a_lopsided_prior_are_no_worse_than_the_vote():
+    answers, truth = hammered(2, 10, [0.9, 0.1])
+    assert error(spectral(answers), truth) < error(majority(answers), truth) + 0.01
+
+
 @pytest.mark.parametrize("q", [0, 0.1, 0.3, 0.6, 1])
 def test_q_is_estimated(q):
     answers, _ = hammered(4, 12, q=q)

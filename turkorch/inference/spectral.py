@@ -13,7 +13,7 @@ from scipy.special import softmax
 from turkorch.inference.answers import UNKNOWN, Answers, Codes, Floats, no_gold, tally
 from turkorch.inference.result import Inference, normalized
 from turkorch.inference.sampling import in_order, sample_tasks
-from turkorch.inference.skills import fit_skills
+from turkorch.inference.skills import by_worker_and_label, fit_skills
 
 ITERATIONS = 12
 BIAS_STEPS = 8
@@ -35,8 +35,8 @@ def spectral(
     """Label the tasks by eq. 8, or by eq. 7 without `shift`.
 
     `graph` gives each answer's graph, for the vote across R graphs. `revote` ends with one vote
-    weighted by each worker's record against those labels. It supplies the probabilities, which
-    are otherwise 0 or 1.
+    weighted by each worker's record against those labels, or against majority vote's if they
+    explain the answers better. It supplies the probabilities, which are otherwise 0 or 1.
     """
     gold = no_gold(answers) if gold is None else gold
     if graph is None:
@@ -50,9 +50,13 @@ def spectral(
         scores = np.array([each.scores(k, shift) for each in graphs])
         votes = np.sign(scores).sum(axis=0) + np.tanh(scores.sum(axis=0)) / 2  # eq. 3, no ties
         labels[(labels == k) & (votes > 0)] += 1  # eq. 4
-    labels = np.where(gold == UNKNOWN, labels, gold)
-    chosen = np.equal.outer(labels, np.arange(answers.n_classes)).astype(np.float64)
-    return Inference.from_scores(_revote(answers, chosen) if revote else chosen, answers, gold)
+    if not revote:
+        return Inference.from_scores(_one_hot(labels, answers.n_classes), answers, gold)
+    # Where one class holds nearly every task, centring leaves too little for the singular vector.
+    plain = tally(answers).argmax(axis=1).astype(np.int32)
+    rivals = [labels, plain] if np.sum(plain == gold) >= np.sum(labels == gold) else [labels]
+    revotes = (_revote(answers, np.where(gold == UNKNOWN, each, gold)) for each in rivals)
+    return Inference.from_scores(max(revotes, key=lambda pair: pair[0])[1], answers, gold)
 
 
 def spectral_start(answers: Answers, gold: Codes | None = None) -> Floats:
@@ -177,7 +181,16 @@ class _Graph:
         return np.asarray(shifted)
 
 
-def _revote(answers: Answers, chosen: Floats) -> Floats:
-    evidence = fit_skills(answers, chosen[answers.task, answers.label]).evidence(answers)
+def _revote(answers: Answers, labels: Codes) -> tuple[float, Floats]:
+    """The answers' log-likelihood, and the classes' probabilities, with skills from the labels."""
+    skills = fit_skills(answers, (labels[answers.task] == answers.label).astype(np.float64))
+    chosen = _one_hot(labels, answers.n_classes)
+    scores = skills.evidence(answers) + np.log(normalized((answers.per_task() > 0) @ chosen + 1))
+    guessing = by_worker_and_label(answers) * np.log((1 - skills.skill)[:, None] * skills.habit)
+    likelihood = np.logaddexp.reduce(scores, axis=1).sum() + guessing.sum()
     # The labels count as one more vote: they alone carry what contrary workers have shown.
-    return softmax(evidence + chosen + np.log((answers.per_task() > 0) @ chosen + 1), axis=1)
+    return float(likelihood), softmax(scores + chosen, axis=1)
+
+
+def _one_hot(labels: Codes, n_classes: int) -> Floats:
+    return np.equal.outer(labels, np.arange(n_classes)).astype(np.float64)
