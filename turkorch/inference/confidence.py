@@ -45,8 +45,8 @@ def calibrated_by_gold(
     wrong = np.count_nonzero(blind.argmax(axis=1) != np.concatenate([gold[h] for h in halves]))
     rate = _implied_errors(blind)
     evidence = xlogy(wrong, rate) + xlog1py(len(blind) - wrong, -rate)
-    belief = softmax(evidence - (LOG_POWERS / GOLD_PRIOR) ** 2 / 2)
-    error = belief @ _implied_errors(np.vstack([fit[others] for fit in fits]))
+    shown = softmax(evidence - (LOG_POWERS / GOLD_PRIOR) ** 2 / 2) @ LOG_POWERS
+    error = np.interp(shown, LOG_POWERS, _implied_errors(np.vstack([fit[others] for fit in fits])))
     log_power = np.interp(-error, -_implied_errors(probabilities[others]), LOG_POWERS)
     return tempered(probabilities, float(np.exp(log_power)))
 

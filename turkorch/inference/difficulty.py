@@ -43,14 +43,17 @@ def error_correlation(given: Incidence, posterior: Floats, counts: Floats) -> fl
         pairs = given.total(table) ** 2 - given.total(table**2)
         return np.asarray(np.einsum("tk,tk->t", posterior, pairs))
 
-    by_task = pair_products(residual)
-    most = pair_products(spread).sum()
-    total = by_task.sum() - most * FITTING_BIAS * np.count_nonzero(n) / max(n.sum(), 1)
+    most = pair_products(spread)
+    by_task = pair_products(residual) - most * FITTING_BIAS * np.count_nonzero(n) / max(n.sum(), 1)
+    total = by_task.sum()
     # One more task with a shared error is allowed for, or unanimous workers would show no noise.
     noise = DOUBT * np.hypot(np.linalg.norm(by_task), mean**2)
     if total <= noise + 1e-9:
         return 0.0
-    return float(min(total / most, 1) * (1 - (noise / total) ** 2))
+    # Where hard tasks got more answers, their many pairs would overstate it for the rest.
+    evenly = 1 / given.per_task.clip(1)
+    size = min(total / most.sum(), evenly @ by_task / (evenly @ most))
+    return float(np.clip(size, 0, 1) * (1 - (noise / total) ** 2))
 
 
 def errors_are_uneven(counts: Floats) -> bool:
