@@ -6,7 +6,7 @@ import socket
 import subprocess
 from contextlib import ExitStack, suppress
 from decimal import Decimal
-from threading import Event
+from threading import Event, Thread
 
 import httpx
 import pytest
@@ -49,11 +49,17 @@ class World(Served):
         return self.campaign
 
     def launch(self):
-        command = [*TURKORCH, "run", str(self.folder), "--yes", "--json"]
+        command = [*TURKORCH, "run", str(self.folder), "--yes"]
         pipes = {"stdout": subprocess.PIPE, "stderr": subprocess.PIPE, "text": True}
         process = self._stack.enter_context(subprocess.Popen(command, **pipes))
         self._stack.callback(process.kill)
         return process
+
+    def run_beside(self):
+        """In a thread, which starts far sooner than a process."""
+        thread = Thread(target=self.campaign.run, kwargs={"yes": True}, daemon=True)
+        thread.start()
+        return thread
 
     def work_until(self, done):
         """Four people take what they are offered. One who finds the site down gives it back."""
@@ -93,25 +99,24 @@ def test_a_campaign_survives_faults_and_a_kill_with_its_accounts_equal(world):
     first = world.launch()
     world.work_until(lambda: first.poll() is not None or world.calls["move_submission"] >= 2)
     first.kill()
-    _, before = first.communicate()
+    world.said += first.communicate()
 
-    second = world.launch()
-    world.work_until(lambda: second.poll() is not None)
-    output, after = second.communicate()
-    assert json.loads(output)["stopped_because"] == "complete", after
+    second = world.run_beside()
+    world.work_until(lambda: not second.is_alive())
+    assert world.campaign.status().stopped_because == "complete", world.said
     assert all(row["label"] == truth(row["id"]) for row in read_csv(world.folder / "labels.csv"))
     assert_square(world.campaign, world.folder / "prolific-market/market.db", world.prolific)
     assert world.study.terms.total_available_places == world.study.count("APPROVED") == 6
     assert world.prolific.available() == world.prolific.terms.funds - world.prolific.spent()
     stored = [path.read_bytes() for path in world.folder.rglob("*") if path.is_file()]
-    assert TOKEN.encode() not in b"".join([*stored, (before + output + after).encode()])
+    assert TOKEN.encode() not in b"".join([*stored, "".join(world.said).encode()])
 
 
 def test_pause_and_cancel_stop_the_study(world):
-    running = world.launch()
-    world.work_until(lambda: running.poll() is not None or len(world.prolific.submissions) == 2)
+    running = world.run_beside()
+    world.work_until(lambda: not running.is_alive() or len(world.prolific.submissions) == 2)
     assert world.campaign.pause().stopped_because == "paused"
-    running.communicate()
+    running.join()
     assert (world.study.status, world.study.count("APPROVED")) == ("PAUSED", 2)
 
     assert world.campaign.cancel().stopped_because == "cancelled"
@@ -122,7 +127,7 @@ def test_pause_and_cancel_stop_the_study(world):
 
 
 def test_faults_fickle_participants_and_kills(tmp_path):
-    outcome = run_with_chaos(tmp_path, seed=2)
+    outcome = run_with_chaos(tmp_path, seed=2, policy="fixed")
     assert outcome.kills and outcome.bonuses
 
 

@@ -20,6 +20,7 @@ from turkorch.market.prolific.door import Door
 from turkorch.market.prolific.listing import Listing
 from turkorch.market.prolific.pages import Pages
 from turkorch.market.prolific.people import worker_id
+from turkorch.market.prolific.recruiter import Recruiter
 from turkorch.market.prolific.treasury import ProlificTreasury
 from turkorch.market.rules import accounts, assignments, hits, qualifications
 from turkorch.market.server import running
@@ -87,7 +88,9 @@ class Rig(Served):
         """Forget all that is not on disk, as a kill does."""
         account = Account.open(self.api, Service(self.api_url), None, None)
         listing = Listing(self.site_url, 2, "We study <pets>.")
-        self.bridge = Bridge(self.market, account, listing, self.budget, self.said.append)
+        self.bridge = Bridge(
+            Recruiter(self.market, account, listing, self.budget, self.said.append)
+        )
         self.market.treasury = self.treasury = ProlificTreasury(self.bridge)
         self.door, self.sync = Door(self.bridge), self.bridge.sync
         self.bridge.recruit()

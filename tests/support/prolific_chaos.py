@@ -68,13 +68,13 @@ class Fickle(Participants):
         return self._leave(arrival, self.rng.choice(["RETURN", "COMPLETE", "CLOSE THE TAB"]))
 
 
-def run_with_chaos(root, seed):
+def run_with_chaos(root, seed, policy=None):
     """Checks every promise, and says what the campaign went through."""
     rng, fuse, clock, said = random.Random(seed), Fuse(), VirtualClock(), []
     terms = Terms(bonus_delay=rng.choice([0, 120]), approves_unfinished=rng.random() < 0.5)
     prolific = StandIn(clock, terms)
     faults = {"now": random_faults(seed, rng.choice([0, 0.05, 0.2]))}
-    budget = _configure(root, rng, seed)
+    budget = _configure(root, rng, seed, policy)
     campaign = Campaign.open(root, dry_run=True, progress=said.append)
 
     def attempt(command):
@@ -168,13 +168,14 @@ def _fused(fuse, method):
     return lambda *arguments, **body: fuse.around_calls(partial(method, **body))(*arguments)
 
 
-def _configure(root, rng, seed):
+def _configure(root, rng, seed, policy):
     budget = rng.choice(["4.00", "9.00", "20.00"])
+    drawn = rng.choice(["fixed", "doubling", "targeted"])
     write_settings(
         root,
         seed=seed,
         budget=budget,
-        policy=rng.choice(["fixed", "doubling", "targeted"]),
+        policy=policy or drawn,
         redundancy=3,
         marketplace={"kind": "prolific"},
         simulation={"workers": 12},

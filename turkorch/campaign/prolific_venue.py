@@ -23,6 +23,7 @@ from turkorch.market.prolific.demand import Filter, filter_requirements
 from turkorch.market.prolific.listing import Listing
 from turkorch.market.prolific.pages import Pages
 from turkorch.market.prolific.prices import Prices, advertised_minutes
+from turkorch.market.prolific.recruiter import Recruiter
 from turkorch.market.prolific.treasury import ProlificTreasury
 from turkorch.market.server import running, serving
 from turkorch.market.site.app import market_app
@@ -144,7 +145,7 @@ def _bridge(market: Market, account: Account, url: str, settings: Settings, say:
         say(advice)
     wanted, minutes = settings.prolific, advertised_minutes(checks.batch_seconds(settings))
     listing = Listing(url, minutes, wanted.consent, wanted.devices, wanted.content_warning)
-    bridge = Bridge(market, account, listing, settings.budget, say)
+    bridge = Bridge(Recruiter(market, account, listing, settings.budget, say))
     market.treasury = ProlificTreasury(bridge)
     return bridge
 

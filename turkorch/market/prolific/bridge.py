@@ -6,15 +6,12 @@ from concurrent.futures import Future, ThreadPoolExecutor, wait
 from contextlib import contextmanager
 
 from turkorch.errors import TurkorchError
-from turkorch.market.market import Market
-from turkorch.market.prolific.account import TOKEN_VARIABLE, Account
+from turkorch.market.prolific.account import TOKEN_VARIABLE
 from turkorch.market.prolific.attendance import AWAITING
 from turkorch.market.prolific.client import ProlificError, Refused
-from turkorch.market.prolific.listing import Listing
 from turkorch.market.prolific.payments import Payments
 from turkorch.market.prolific.recruiter import Recruiter
 from turkorch.market.prolific.studies import CannotRecruit, Recruitment
-from turkorch.money import Cents
 
 PARTICIPANT_WAIT_SECONDS = 5
 SETTLE_SECONDS = 20  # under the time for which a requester waits for a reply
@@ -23,25 +20,17 @@ PASSING_TROUBLE_SECONDS = 60
 
 
 class Bridge:
-    def __init__(
-        self,
-        market: Market,
-        account: Account,
-        listing: Listing,
-        budget: Cents,
-        say: Callable[[str], None],
-    ) -> None:
-        self.market, self.account, self.listing, self._say = market, account, listing, say
-        self.recruiter = Recruiter(market, account, listing, budget, self._warn)
+    def __init__(self, recruiter: Recruiter) -> None:
+        self.recruiter, self._warn = recruiter, recruiter.warn
+        self.market, self.account = recruiter.market, recruiter.account
         self.before_recruiting: Callable[[], None] = lambda: None
-        self._payments = Payments(market, account.api)
+        self._payments = Payments(self.market, self.account.api)
         # All changes to studies are made on this one thread, so a long run of payments delays none.
         self._adjusting = ThreadPoolExecutor(1, "prolific")
         self._queued: dict[Recruitment, Future[None]] = {}
         self._syncing = threading.RLock()
         self._troubles: dict[object, tuple[float, ProlificError]] = {}
         self._failure: Exception | None = None
-        self._said: set[str] = set()
 
     def recruit(self) -> None:
         try:
@@ -56,8 +45,8 @@ class Bridge:
         """One pass. What fails is left for the next."""
         with self._syncing:
             due = self._adjusting.submit(self.recruiter.due).result()
-            for future in [self._adjust(study) for study in due]:
-                future.result()
+            for study in due:  # one by one, so that a waiting participant's turn comes between
+                self._adjust(study).result()
             for study in due:
                 self._pay(study)
             with self._attempt("bonuses"):
@@ -192,8 +181,3 @@ class Bridge:
                     f"owners are asked to return them: {', '.join(awaiting)}. Prolific pays any "
                     "that still await review after 21 days, so look at them on its site by then."
                 )
-
-    def _warn(self, text: str) -> None:
-        if text not in self._said:
-            self._said.add(text)
-            self._say(text)

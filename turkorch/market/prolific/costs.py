@@ -58,10 +58,11 @@ class Costs:
             places = outcomes.get(None, 0) + outcomes.get("approved", 0) + empty
             amounts += [reward] * outcomes.get("bonus", 0)
 
-            if ask:
-                with suppress(ProlificError):
-                    self._charged[remote_id] = self._account.api.cost(remote_id)
             charged = self._charged.get(remote_id, _NOTHING)
+            billed = (charged.rewards.paid, charged.bonuses.paid)
+            if ask and billed != (places * reward, sum(amounts)):
+                with suppress(ProlificError):
+                    charged = self._charged[remote_id] = self._account.api.cost(remote_id)
             unbilled_places = max(0, places - int(charged.rewards.paid // reward))
             unbilled_bonuses = max(0, sum(amounts) - _cents(charged.bonuses.paid))
             rewards += _cents(charged.rewards.paid) + unbilled_places * reward

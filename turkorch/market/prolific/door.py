@@ -115,7 +115,9 @@ class Door:
     def _next_hit(self, arrival: Arrival) -> str | None:
         worker = Worker(self._market, arrival.worker_id)
         with self._market.reading() as books:
-            demand = read_demand(books, self._bridge.listing.fixed).get(arrival.study.row.demand)
+            demand = read_demand(books, self._bridge.recruiter.listing.fixed).get(
+                arrival.study.row.demand
+            )
             for type_id in demand.type_ids if demand else ():
                 with suppress(*_NOT_FOR_THEM):
                     return worker.preview_next(type_id).hit_id

@@ -22,7 +22,7 @@ _PARAMETERS = ("PROLIFIC_PID", "STUDY_ID", "SESSION_ID")
 class Pages:
     def __init__(self, bridge: Bridge) -> None:
         self._door = Door(bridge)
-        self._listing, self._account = bridge.listing, bridge.account
+        self._listing, self._account = bridge.recruiter.listing, bridge.account
 
     def routes(self) -> list[Route]:
         """These wait for Prolific, so they use neither the site's threads nor its transaction."""

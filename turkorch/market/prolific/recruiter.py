@@ -2,6 +2,7 @@
 
 import math
 from collections.abc import Callable
+from functools import cache
 
 import sqlalchemy as sa
 
@@ -27,10 +28,11 @@ class Recruiter:
         account: Account,
         listing: Listing,
         budget: Cents,
-        warn: Callable[[str], None],
+        say: Callable[[str], None],
     ) -> None:
-        self._market, self._account, self._listing = market, account, listing
-        self._budget, self._warn = budget, warn
+        self.market, self.account, self.listing = market, account, listing
+        self._budget = budget
+        self.warn = cache(say)  # each thing is said once
         self.prices = Prices(account.api.price)
         self.costs = Costs(market, account, self.prices)
         self.recruiting = False
@@ -42,10 +44,10 @@ class Recruiter:
         """The studies on which something can happen, with one for any HITs that had none."""
         demand = self._demand()
         for key in demand.keys() - {study.row.demand for study in self.studies}:
-            with self._market.writing() as books:
+            with self.market.writing() as books:
                 terms = {"demand": key, "reward": demand[key].terms.reward, "code": new_id(9)}
                 books.insert(tables.studies, name := new_id(16), **terms)
-            self.studies += (Recruitment(self._market, self._account, self.prices, name),)
+            self.studies += (Recruitment(self.market, self.account, self.prices, name),)
         return [
             study
             for study in self.studies
@@ -56,7 +58,7 @@ class Recruiter:
 
     def adjust(self, study: Recruitment) -> None:
         study.read()
-        with self._market.reading() as books:
+        with self.market.reading() as books:
             demand = self._demand().get(study.row.demand)
             slots = demand.slots(books) if demand else 0
             audience = demand.audience(books) if demand else None
@@ -66,7 +68,7 @@ class Recruiter:
             study.pause()
             return
         if not study.attendance:
-            study.create(self._listing, demand, audience, wanted)
+            study.create(self.listing, demand, audience, wanted)
         if study.attendance:
             try:
                 study.offer(audience, wanted)
@@ -75,8 +77,8 @@ class Recruiter:
                     raise
 
     def _demand(self) -> dict[str, Demand]:
-        with self._market.reading() as books:
-            return read_demand(books, self._listing.fixed) if self.recruiting else {}
+        with self.market.reading() as books:
+            return read_demand(books, self.listing.fixed) if self.recruiting else {}
 
     def _withheld(self, study: Recruitment) -> int:
         """A submission without answers may be paid too, so it is replaced only within budget."""
@@ -85,7 +87,7 @@ class Recruiter:
         excess = self.costs.committed(self.studies) - self._budget
         if excess <= 0:
             return 0
-        self._warn(
+        self.warn(
             "Submissions without answers hold the rest of the budget, so some places are held "
             "back. They open when those submissions are returned or rejected on Prolific, or when "
             "the budget is raised."
