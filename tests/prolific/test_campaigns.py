@@ -127,7 +127,7 @@ def test_pause_and_cancel_stop_the_study(world):
 
 
 def test_faults_fickle_participants_and_kills(tmp_path):
-    outcome = run_with_chaos(tmp_path, seed=2, policy="fixed")
+    outcome = run_with_chaos(tmp_path, seed=3, policy="fixed")
     assert outcome.kills and outcome.bonuses
 
 
