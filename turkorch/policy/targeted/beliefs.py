@@ -17,7 +17,9 @@ from turkorch.policy.targeted.skills import Skills
 EASE = np.array([1, 0.7, 0.2])  # the share of a worker's skill that a task leaves
 _EASE_COUNTS = np.array([6, 0.4, 0.2])  # its prior
 _MISTAKES_A_CLASS = 5  # the prior that mistakes spread evenly
-ITERATIONS = 8
+_LEAST_TRUE = 0.3  # of the votes for a class, lest a rare one be written off as slips
+MAX_ITERATIONS = 30
+STEADY = 0.06  # the change in the summed risks, over two iterations, at which fitting ends
 
 
 @dataclass(frozen=True)
@@ -51,7 +53,8 @@ def believe(goal: Goal, answers: Answers, pool: Codes) -> Beliefs:
         if (on_gold := known[task] != UNKNOWN).any():  # gold speaks first: it fixes the orientation
             skills.update(0.7 * on_gold * (k * (known[task] == given.label) - 1))
         lures, compared = np.zeros((k, k)), given.per_task() > 1
-        for _ in range(ITERATIONS):
+        risks: list[float] = []
+        for _ in range(MAX_ITERATIONS):
             votes = tally(given, skills.by_answer.clip(0))
             start = np.where(allowed, np.log(class_prior)[:, None] + lures @ votes.T, -np.inf)
             joint = _joint(given, skills.by_answer, start, ease_prior)
@@ -64,8 +67,12 @@ def believe(goal: Goal, answers: Answers, pool: Codes) -> Beliefs:
             joint /= joint.sum(axis=(0, 1))
             by_class, by_ease = joint.sum(axis=0), joint.sum(axis=1)
             skills.update(_support(given, skills.by_answer, joint, by_ease))
-            class_prior = normalized(by_class.sum(axis=1, dtype=float) + 2)
+            least = _LEAST_TRUE * len(tasks) * normalized(votes.sum(axis=0))
+            class_prior = normalized(np.maximum(by_class.sum(axis=1), least) + 2)
             lures = _lures(by_class @ votes)
+            risks.append(len(tasks) - float(by_class.max(axis=0).sum()))
+            if len(risks) > 4 and np.ptp(risks[-3:]) <= STEADY * (risks[-1] + 1):
+                break
         posterior[:] = class_prior
         ease[:] = ease_prior @ EASE
         posterior[tasks], ease[tasks] = normalized(by_class.T.astype(float)), EASE @ by_ease
@@ -101,6 +108,7 @@ def _refitted(ease_prior: Floats, by_ease: Floats) -> Floats:
     likelihood = by_ease / ease_prior[:, None]
     for _ in range(8):
         counts = ease_prior * (likelihood @ (1 / (ease_prior @ likelihood)))
+        counts[0] = max(counts[0], counts[1:].sum())  # or a weak crowd passes for hard tasks
         ease_prior = normalized(counts + _EASE_COUNTS)
     return ease_prior
 

@@ -23,13 +23,13 @@ PAIRS_IN_A_CAMP = np.array([0.03, 0.1, 0.3, 0.6])
 LOG_ODDS = 5.0  # for two camps over one
 
 
-def suspicion(goal: Goal, unrouted: Answers, last: Suspicion | None) -> Suspicion:
+def look_for_rings(goal: Goal, unrouted: Answers, last: Suspicion) -> Suspicion:
     """Rings, sought where workers were not yet picked: routed answers would drown the signs."""
     searched = [len(unrouted), int((goal.gold != UNKNOWN).sum())]
-    if last and last["searched"] == searched:
+    if last["searched"] == searched:
         return last
     named = [worker for ring in find_rings(unrouted, goal.gold) for worker in ring.workers]
-    ever = sorted({*named, *(last["ever"] if last else ())})
+    ever = sorted({*named, *last["ever"]})
     return Suspicion(searched=searched, now=named, ever=ever)
 
 

@@ -4,17 +4,16 @@ import math
 from dataclasses import replace
 
 import numpy as np
-from scipy.special import bdtrc
+from scipy.special import bdtr, bdtrc
 
 from turkorch.inference.answers import UNKNOWN, Answers, Codes, Mask, tally
 from turkorch.policy.decisions import Goal
 from turkorch.policy.targeted.beliefs import believe
-from turkorch.policy.targeted.camps import favoured
+from turkorch.policy.targeted.camps import SURE, favoured
 from turkorch.policy.targeted.skills import Skills
 
 ABLE = 0.7  # a skill
-MONOTONY, STREAK = 0.95, 10  # this share of a worker's answers are one label, and at least so many
-VARIED = 0.75  # at most this share of the able workers' answers are one label
+MONOTONY, STREAK = 0.99, 10  # this share of a worker's answers are one label, and at least so many
 ENOUGH_PAIRS = 5000  # of answers to the same task, to see a skill of about 0.15
 DECISIVE_GOLD = 15
 GOLD_SLIPS = 0.1  # of the gold tasks, even from good workers
@@ -22,20 +21,23 @@ SURPRISE = 0.02
 
 
 def lazy_workers(goal: Goal, answers: Answers, pool: Codes) -> Mask:
-    """Those who nearly always give one label, if the others show that the tasks do vary.
+    """Those who always give one label, for longer than the other workers' labels make credible.
 
-    They agree perfectly without knowing each other. So do good workers when one class is rare.
+    They agree perfectly without knowing each other, and look flawless if that label is common.
     """
-    by_worker = replace(answers, task=answers.worker, n_tasks=answers.n_workers)
-    commonest = tally(by_worker).max(axis=1)
-    monotonous = commonest >= np.maximum(MONOTONY * answers.per_worker(), STREAK)
-    if monotonous.any():
-        others = believe(goal, answers.select(~monotonous[answers.worker]), pool)
-        able = (others.skills.now > ABLE) & ~monotonous & (commonest > 0)
-        votes = tally(by_worker.select(able[answers.worker])).sum(axis=0)
-        if able.sum() < 2 or votes.max() > VARIED * votes.sum():
-            monotonous[:] = False
-    return monotonous
+    given = tally(replace(answers, task=answers.worker, n_tasks=answers.n_workers))
+    counts, habit = answers.per_worker(), given.argmax(axis=1)
+    monotonous = given.max(axis=1) >= np.maximum(MONOTONY * counts, STREAK)
+    if not monotonous.any():
+        return monotonous
+    rest = answers.select(~monotonous[answers.worker])
+    others = believe(goal, rest, pool)
+    by_the_able = rest.select(others.skills.now[rest.worker] > ABLE).per_task()
+    sure = others.labels[(by_the_able > 0) & (others.risk_of(others.labels) < SURE)]
+    # Each habit gets the benefit of the doubt, as if it had been right a few more times.
+    share = (np.bincount(sure, minlength=goal.n_classes)[habit] + STREAK) / (len(sure) + STREAK)
+    exceptions = counts - given.max(axis=1)
+    return np.asarray(monotonous & (bdtr(exceptions, counts, 1 - share) < SURPRISE))
 
 
 def looks_like_guessing(answers: Answers, skills: Skills) -> bool:
@@ -59,9 +61,8 @@ def gold_backs_the_favoured(goal: Goal, answers: Answers, skills: Skills) -> boo
 def gold_refutes_the_favoured(goal: Goal, answers: Answers, skills: Skills) -> bool:
     """Whether the best workers are wrong together on more gold than the target could explain."""
     wrong = _misses_on_gold(goal, answers, skills, votes_needed=2)
-    return bool(
-        wrong.sum() > 1 and bdtrc(wrong.sum() - 1, len(wrong), goal.target_error) < SURPRISE
-    )
+    misses = int(wrong.sum())
+    return bool(misses > 1 and bdtrc(misses - 1, len(wrong), goal.target_error) < SURPRISE)
 
 
 def _misses_on_gold(goal: Goal, answers: Answers, skills: Skills, votes_needed: int) -> Mask:

@@ -18,8 +18,7 @@ FEWEST_SEATS = 3  # two workers who disagree cannot be told apart
 SCREENED = 14  # answers in a screening round, for each square root of the tasks to be done
 GOLD_SHARE = 0.25
 WITNESSES = 9
-WITNESSED = 0.05  # of the tasks of a trial
-LEARNING_BUDGET = 0.25  # of the money that first answers do not need, in one round
+WITNESSED = 0.15  # of the tasks of a trial
 PAYBACK = 1.5  # a short screening misjudges workers, so it must promise more than it costs
 
 
@@ -75,7 +74,7 @@ def call_witnesses(
     witnesses = ranked[roster.pool[ranked] == pool][:WITNESSES]
     seats = _likely_to_come(len(witnesses))
     size = order.goal.tasks_per_hit
-    hits = math.ceil(max(len(tasks) * WITNESSED, SPELL) / size)
+    hits = math.ceil(np.clip(len(tasks) * WITNESSED, SPELL, 2 * SPELL) / size)
     if hits * seats * order.goal.prices[pool] <= money:
         order.post(tasks[: hits * size], seats, Audience(frozenset(witnesses.tolist()), True), pool)
 

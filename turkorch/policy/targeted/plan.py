@@ -6,6 +6,7 @@ from dataclasses import replace
 import numpy as np
 
 from turkorch.inference.answers import Floats
+from turkorch.money import Cents
 from turkorch.policy.decisions import Buy
 from turkorch.policy.targeted import check, crews, demand, pilot
 from turkorch.policy.targeted.crews import Crew
@@ -15,11 +16,11 @@ from turkorch.policy.targeted.orders import Order
 from turkorch.policy.targeted.situation import Situation
 from turkorch.policy.targeted.skills import evidence
 
-SECOND_TRIAL = 2000  # unlabelled tasks that make one worth its cost
 MAY_WAIT = 0.2  # of the wanted answers, for the next round
 RECRUITING_ROUNDS = 5  # after these, the cap gives way if the good workers are still too few
 TRIAL = 0.85  # answers on trial from each favourite, for each square root of the tasks to be done
 SPOT_CHECKS = 0.04  # of first answers get a second one, whatever the worker's record
+LEARNING_BUDGET = 0.55  # of the money that first answers do not need, in one round
 GOLD_SHARE = 0.02
 NEARLY_THERE = 1.5  # times the allowance: the check is bought along with the last answers
 REPLICA_EVIDENCE = 2.0  # log odds that the second replica should have for a task
@@ -39,7 +40,7 @@ class Plan:
         prices = np.array(goal.prices)
         first_hits = math.ceil(now.unlabelled.sum() / goal.tasks_per_hit)
         spare = max(history.budget - first_hits * int(prices.min()), 0)
-        self.learning_money = int(pilot.LEARNING_BUDGET * spare)
+        self._reserved = history.budget - int(LEARNING_BUDGET * spare)
         # A dear pool is of no use if it leaves some tasks without any answer.
         self.affordable = prices <= max(history.budget / max(first_hits, 1), prices.min())
         self.pool = crews.best_pool(goal, self.roster, self.skills, self.affordable)
@@ -53,12 +54,15 @@ class Plan:
             if self.order.batches:
                 return self._round("A pilot, open to all, learns the crowd.", is_pilot=True)
         elif self.roster.turnout >= crews.POOR_TURNOUT:
-            trials = 1 + (self.now.unlabelled.sum() >= SECOND_TRIAL)
-            learning = sum(past.order.pilot for past in rounds) <= trials
+            learning = self.now.is_learning
             self._screen(self._pools_to_recruit_from(self.work if learning else self.work // 4))
             if learning and self._try_favourites():
                 return self._round("The most promising workers are tried further.", is_pilot=True)
         return self._main_round()
+
+    @property
+    def learning_money(self) -> Cents:
+        return max(self.order.budget - self._reserved, 0)
 
     def _costs(self, skill: Floats) -> Floats:
         cost = crews.worker_costs(self.goal, self.roster, skill)
@@ -100,7 +104,7 @@ class Plan:
         favourites = [replace(crew, hits=hits) for crew in favourites]
         self.order.give_to_crews(favourites, roster, wanted, wanted < 0, pilot.GOLD_SHARE / 2)
         cost[[worker for crew in favourites for worker in crew.audience.workers]] = np.inf
-        pilot.call_witnesses(self.order, roster, self.skills, cost, tasks, self.learning_money // 2)
+        pilot.call_witnesses(self.order, roster, self.skills, cost, tasks, self.learning_money)
         return True
 
     def _main_round(self) -> Buy:

@@ -19,6 +19,7 @@ from turkorch.policy.targeted.roster import NO_POOL, Roster, read_roster
 
 TIGHTENING = 0.7  # of the errors allowed, for each failed check
 ENOUGH_SKILL = 10  # a task still open after this much squared skill is too hard for the crowd
+SECOND_TRIAL = 2000  # tasks that make one worth its cost
 MAX_ANSWERS = 100
 MAX_BLANKS = 6
 HOPELESS = 0.8  # of the errors allowed: with more on abandoned tasks, the target is out of reach
@@ -32,6 +33,7 @@ class Situation:
     beliefs: Beliefs
     check: Check
     suspicion: Suspicion
+    is_learning: bool  # whether the pilot may go on
     top_ups: int
     divided: bool  # into camps, with nothing to show which one is right
     have: Counts  # answers by task
@@ -102,7 +104,9 @@ class Situation:
 def assess(goal: Goal, history: History) -> Situation:
     roster, everything = read_roster(goal, history), history.answers
     last = next(reversed(memos(history).values()), None)
-    suspicion = camps.suspicion(goal, everything.select(~roster.routed), last and last["suspicion"])
+    suspicion = last["suspicion"] if last else Suspicion(searched=[], now=[], ever=[])
+    if not _is_learning(history, extra_trial=False):  # earlier, chance would look like rings
+        suspicion = camps.look_for_rings(goal, everything.select(~roster.routed), suspicion)
     distrusted = doubts.lazy_workers(goal, everything, roster.pool)
     distrusted[suspicion["now"]] = True
     roster = replace(roster, pool=np.where(distrusted, NO_POOL, roster.pool))
@@ -121,6 +125,7 @@ def assess(goal: Goal, history: History) -> Situation:
         beliefs,
         check,
         suspicion,
+        is_learning=_is_learning(history, extra_trial=bool(suspicion["now"])),
         top_ups=last["top_ups"] if last and last["goal"] == signature(goal) else 0,
         divided=False,
         have=have,
@@ -141,3 +146,9 @@ def assess(goal: Goal, history: History) -> Situation:
         labels=final.labels,
         risk=np.where(final.labels == UNKNOWN, 1, beliefs.risk_of(final.labels)),
     )
+
+
+def _is_learning(history: History, extra_trial: bool) -> bool:
+    """The pilot is a screening and a trial or two; and one more if a ring had won those."""
+    trials = 1 + (history.answers.n_tasks >= SECOND_TRIAL) + extra_trial
+    return len(history.rounds) <= trials and all(past.order.pilot for past in history.rounds)
