@@ -71,6 +71,15 @@ def test_answers_bought_only_when_in_doubt_do_not_mislead_the_confidences():
     assert not inference.notes
 
 
+@pytest.mark.parametrize("n_classes", [2, 3, 5])
+@pytest.mark.parametrize("seed", range(3))
+def test_with_one_answer_on_nearly_every_task_the_answers_stand(n_classes, seed):
+    crowd = crowds.mixed(invent_truth(2000, n_classes, seed=seed), n_classes, 50, seed=seed)
+    answers = asked(crowd, 1 + (np.arange(2000) < 40), seed)
+    auto, vote = (error(infer(answers, m).labels, crowd.truth) for m in ("auto", "majority"))
+    assert auto < vote + 0.02
+
+
 def test_fifty_tasks_are_enough_to_beat_the_vote():
     teams = [crowds.mixed(invent_truth(50, 2, seed=s), 2, 12, seed=s) for s in range(20)]
     auto, vote = (

@@ -75,7 +75,7 @@ def fit_workers(
 
 def needs_care(answers: Answers) -> bool:
     """Whether the answers are few or thin enough for belief propagation to be worth its time."""
-    size = len(answers) * answers.n_classes + answers.n_workers * len(LEVELS)
+    size = len(answers) * answers.n_classes + answers.n_workers * LEVELS
     if answers.n_classes < 2 or size > MAX_MESSAGES or _too_many_cells(answers):
         return False
     per_worker, per_task = answers.per_worker(), answers.per_task()

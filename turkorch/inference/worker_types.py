@@ -12,8 +12,9 @@ worker by what the others answered.
 from dataclasses import dataclass
 
 import numpy as np
+from numpy.typing import NDArray
 from scipy.sparse import csr_array
-from scipy.special import expit, logit
+from scipy.special import logit
 
 from turkorch.inference.answers import Floats
 from turkorch.inference.confusions import (
@@ -35,10 +36,10 @@ from turkorch.inference.result import normalized
 SKILLS = np.array(
     [-0.9, -0.5, *np.arange(6) / 10, *np.arange(12, 19) / 20, 0.93, 0.96, 0.98, 0.999]
 )
-# An answer tells of a skill only through the chance that it is right. Rounding that chance to one
-# of these levels leaves a table by worker and level, in place of one by answer and skill.
+# An answer tells of a skill only through the chance that it is right. Sorting that chance's logit
+# into levels leaves a table by worker and level, in place of one by answer and skill.
 STEP, REACH = 0.25, 32
-LEVELS = expit(STEP * np.arange(-REACH, REACH + 1))
+LEVELS = 2 * REACH + 1
 LAPSE = 0.02  # how often a one-answer worker guesses instead
 STRAYS = 3  # answers that are not enough to show a confusion of the whole crowd
 PRIOR_WORKERS = 3  # workers' worth of the assumed shares of the types
@@ -67,6 +68,16 @@ def fit_types(given: Incidence, start: ConfusionFit, sweeps: int) -> ConfusionFi
         if given.settled(before, posterior, SETTLED / 2):
             break
     return ConfusionFit(posterior, model.confusion())
+
+
+def _levels(chances: Floats) -> tuple[NDArray[np.intp], Floats]:
+    """Each chance's level, and each level's mean chance.
+
+    Its midpoint would not do: tasks with one answer all have the same chance, so their rounding
+    errors would add up to evidence.
+    """
+    level = (np.rint(logit(chances) / STEP).clip(-REACH, REACH) + REACH).astype(np.intp)
+    return level, np.bincount(level, chances, LEVELS) / np.bincount(level, minlength=LEVELS).clip(1)
 
 
 def _perception(counts: Floats, noise: Floats | float) -> Floats:
@@ -101,7 +112,6 @@ class _Model:
         # By skill, the chance of giving the perceived answer and of giving each other one.
         right = np.where(SKILLS < 0, (1 + SKILLS) / k, SKILLS + (1 - SKILLS) / k)
         self.chances = np.array([right, (1 - right) / (k - 1)])
-        self.by_level = self.chances.T @ np.array([LEVELS, 1 - LEVELS])  # likelihood, by skill
         self.perception = _first_perception(given.count(start.posterior))
         self.habits = np.eye(k) * (1 - LAPSE) + LAPSE / k
         answered = np.bincount(self.cell, minlength=n_workers * k).reshape(-1, k)
@@ -120,20 +130,20 @@ class _Model:
         others = shares / messages  # what the task's other answers say
         others /= np.einsum("ak->a", others)[:, None]
         perceived = self.perception.take(self.label, axis=0)
-        agree = np.einsum("ak,ak->a", others, perceived).clip(0, 1)
-        level = np.rint(logit(agree) / STEP).clip(-REACH, REACH) + REACH
-        place = self.worker * len(LEVELS) + level.astype(np.intp)
+        level, agree = _levels(np.einsum("ak,ak->a", others, perceived).clip(0, 1))
+        by_level = self.chances.T @ np.array([agree, 1 - agree])  # the likelihood, by skill
+        place = self.worker * LEVELS + level
         n_workers = len(self.counts)
-        record = np.bincount(place, minlength=n_workers * len(LEVELS)).reshape(n_workers, -1)
+        record = np.bincount(place, minlength=n_workers * LEVELS).reshape(n_workers, -1)
         own, own_cost = self.own_matrices(posterior, shares)
         under_own = np.einsum("ak,ak->a", own, others)
         self.weigh_types(
-            record @ np.log(self.by_level).T,
+            record @ np.log(by_level).T,
             np.bincount(self.worker, np.log(under_own), n_workers) - own_cost,
         )
         # Dividing by an answer's likelihood takes it back out of the belief about its worker.
         right, wrong = (
-            (self.beliefs.skill @ (chance[:, None] / self.by_level)).take(place)
+            (self.beliefs.skill @ (chance[:, None] / by_level)).take(place)
             for chance in self.chances
         )
         own *= (self.beliefs.own[self.worker] / under_own)[:, None]
