@@ -73,8 +73,9 @@ def test_a_market_without_the_extension_is_charged_by_mturks_fees(world, monkeyp
 
 def test_the_loop_outlasts_an_outage(world):
     def work_while_the_market_is_down():
-        world.faults.error_rate = world.faults.calls["ListReviewableHITs"] < 30
-        return world.work()
+        world.faults.error_rate = world.faults.calls.total() < 60
+        world.work()
+        return True
 
     world.crowd = work_while_the_market_is_down
     assert world.configure(tasks=10).run(yes=True).stopped_because == "complete"

@@ -101,6 +101,9 @@ def test_reconciling_names_what_was_done_behind_the_ledgers_back(world):
     world.client.create_additional_assignments_for_hit(
         HITId=hit["HITId"], NumberOfAdditionalAssignments=1
     )
+    world.transport.call_extension(
+        "SetRecruiting", AnnotationPrefix=hit["RequesterAnnotation"][:-1], Recruiting=True
+    )
     extra = world.do_one("ALATE", right_answers).assignment_id
     found = "\n".join(world.campaign.reconcile())
     assert all(part in found for part in ("4 assignments", extra, "bonus of 1.00", "charged 1.56"))

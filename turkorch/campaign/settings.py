@@ -232,12 +232,8 @@ class Settings(Section):
     def own_qualifications(self) -> set[str]:
         """The ids that are named here, other than those built into the marketplace."""
         named = {q.id for part in (self.hit, *self.pools) for q in part.qualifications}
-        built_in = (
-            *_SYSTEM_QUALIFICATIONS,
-            *_SYSTEM_QUALIFICATIONS.values(),
-            *MASTERS_QUALIFICATIONS,
-        )
-        return named.difference(built_in)
+        system = {*_SYSTEM_QUALIFICATIONS, *_SYSTEM_QUALIFICATIONS.values()}
+        return named - system - set(MASTERS_QUALIFICATIONS)
 
     def requirements(self, pool: int) -> list[Requirement]:
         wanted = self.hit.qualifications + self.worker_pools[pool].qualifications
