@@ -26,7 +26,7 @@ def test_unaudited_campaign_has_estimates_and_forecasts_but_no_accuracy(tmp_path
     assert {key: facts[key] for key in status} == status
     assert facts["verdict"] == "not audited"
     assert "accura" not in (report.words + json.dumps(facts)).lower()
-    assert "That estimate is optimistic" in report.words
+    assert "Take that as optimistic" in report.words
     assert report.words.startswith("Simulated:")
     assert "Simulated workers. No money moved" in report.words
 

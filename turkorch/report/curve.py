@@ -93,13 +93,13 @@ def forecast(goal: Goal, history: History, now: Point) -> dict[str, Any] | None:
     # Until then the error is mostly of labels not yet bought, which says nothing of the crowd.
     if missing.mean() > goal.target_error or not (ahead := outlook(goal, history, now.error)):
         return None
-    # The simulation starts near the present error, and is moved to start on it.
-    shift = now.error - ahead.onward[0].error
+    # The simulation starts near the present error. It is moved to start on it, but ends no lower.
+    shift, least = now.error - ahead.onward[0].error, min(ahead.onward[-1].error, now.error)
     onward = [
-        Point(now.cost + p.cost, now.answers_a_task + p.answers_a_task, max(p.error + shift, 0))
+        Point(now.cost + p.cost, now.answers_a_task + p.answers_a_task, max(p.error + shift, least))
         for p in ahead.onward
     ]
-    price = ahead.price_of_step if ahead.step <= now.error else None
+    price = ahead.price_of_step if now.error - ahead.step >= least else None
     # The worse of the two readings, so that the gap between them is never counted as a saving.
     matching = _matching(ahead.fixed, max(now.error, ahead.onward[0].error))
     return {

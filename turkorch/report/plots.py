@@ -106,8 +106,10 @@ def _error_against_cost(axes: Axes, facts: Row) -> None:
     for point, cost, error in reversed([*zip(curve, costs, errors, strict=True)]):
         place = complex(cost / right, np.sqrt(error / top))
         if abs(place - last) > LABEL_GAP:
-            number = str(point["round"])
-            axes.annotate(number, (cost, error), xytext=(5, 4), textcoords="offset points", c=BLUE)
+            number = axes.annotate(
+                str(point["round"]), (cost, error), (6, 4), textcoords="offset points"
+            )
+            number.set(color=BLUE, bbox={"fc": "white", "lw": 0, "pad": 0.5})
             last = place
 
 
