@@ -16,7 +16,7 @@ from turkorch.mturk.transport import AWS_ENDPOINTS, Refused, Transport, Unavaila
 
 Say = Callable[[str], None]
 
-AWS_CALLS_PER_SECOND, ENDPOINT_CALLS_PER_SECOND = 5, 500
+AWS_CALLS_PER_SECOND, ENDPOINT_CALLS_PER_SECOND = 5, 1000
 AWS_LAG_SECONDS, ENDPOINT_LAG_SECONDS = 60, 10
 CLOSED = (
     "Amazon closed Mechanical Turk on 2026-09-30. In campaign.toml, set marketplace.kind to "

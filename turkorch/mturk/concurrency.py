@@ -8,7 +8,7 @@ from typing import TypeVar
 Item = TypeVar("Item")
 Result = TypeVar("Result")
 
-CONCURRENCY = 16
+CONCURRENCY = 32
 CHUNK = 8 * CONCURRENCY  # calls between two writes to the ledger
 
 

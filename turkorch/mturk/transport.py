@@ -1,6 +1,7 @@
 """Calls to one endpoint: signed by boto3, paced, retried, and failing with named errors."""
 
 import json
+import math
 import os
 import threading
 import time
@@ -30,6 +31,7 @@ _REGION = "us-east-1"
 _TIMEOUT_SECONDS = 30
 _ATTEMPTS = 7
 _SLOWEST_RATE = 1.0
+_BURST_SECONDS = 0.05
 
 Reply = dict[str, Any]
 
@@ -66,22 +68,22 @@ class _Pace:
 
     def __init__(self, limit: float) -> None:
         self._limit = self._rate = limit
-        self._next = self._slowed = 0.0
-        self._lock = threading.Lock()
+        self._last = self._slowed = 0.0
+        self._turn = threading.Lock()
 
-    def delay(self) -> float:
-        with self._lock:
-            now = time.monotonic()
+    def wait(self) -> float:
+        """Returns the time at which the call may go."""
+        with self._turn:  # held while sleeping, so that each turn is timed by the latest rate
             self._rate = min(self._limit, self._rate * 1.02)
-            self._next = max(now, self._next + 1 / self._rate)
-            return self._next - now
+            self._last = max(self._last + 1 / self._rate, time.monotonic() - _BURST_SECONDS)
+            if (early := self._last - time.monotonic()) > 0:
+                time.sleep(early)
+            return time.monotonic()
 
-    def slow_down(self) -> None:
-        with self._lock:
-            # Calls that were under way together are throttled together, and count once.
-            if time.monotonic() > self._slowed + 0.1:
-                self._slowed = time.monotonic()
-                self._rate = max(min(_SLOWEST_RATE, self._limit), self._rate / 2)
+    def slow_down(self, sent_at: float) -> None:
+        if sent_at > self._slowed:  # calls that were already under way do not count again
+            self._slowed = time.monotonic()
+            self._rate = max(min(_SLOWEST_RATE, self._limit), self._rate / 2)
 
 
 class Transport:
@@ -91,14 +93,14 @@ class Transport:
         *,
         keys: tuple[str, str] | None = None,
         profile: str | None = None,
-        calls_per_second: float | None = None,
+        calls_per_second: float = math.inf,
         clock: Clock | None = None,
     ) -> None:
         """With `keys`, nothing of the user's AWS set-up is read and no proxy is used."""
         self.endpoint_url = endpoint_url
         self.has_extension = False  # known after the first reply
         self._clock = clock or Clock()
-        self._pace = _Pace(calls_per_second) if calls_per_second else None
+        self._pace = _Pace(calls_per_second)
         config = Config(
             retries={"total_max_attempts": 1},
             connect_timeout=10,
@@ -153,13 +155,11 @@ class Transport:
         )
         def attempt() -> Reply:
             nonlocal unanswered
-            if self._pace:
-                self._clock.sleep(self._pace.delay())
+            sent_at = self._pace.wait()
             try:
                 return send()
             except Throttled:
-                if self._pace:
-                    self._pace.slow_down()
+                self._pace.slow_down(sent_at)
                 raise
             except Unavailable:
                 unanswered = True
