@@ -133,10 +133,13 @@ def test_faults_fickle_participants_and_kills(tmp_path):
 
 def test_a_dry_run_needs_no_token_or_address_and_calls_nothing(world, monkeypatch):
     monkeypatch.delenv("PROLIFIC_TOKEN")
-    pools = [{"name": "any", "reward": 0.20}, {"name": "fluent", "reward": 0.30}]
-    world.configure(public_url=None, pools=pools, simulation={"workers": 12})
+    pools = [{"name": "any", "reward": 0.10}, {"name": "fluent", "reward": 0.30}]
+    world.configure(
+        public_url=None, pools=pools, simulation={"workers": 12}, prolific={"currency": "GBP"}
+    )
     status = Campaign.open(world.folder, dry_run=True).run()
     assert (status.simulated, status.stopped_because) == (True, "complete")
+    assert status.currency == "GBP"
     assert status.fees > status.rewards / 2
     assert not world.calls
 

@@ -27,5 +27,6 @@ class ProlificSettings(BaseModel):
     pool_filters: dict[str, _Filters] = {}
     devices: list[Literal["desktop", "tablet", "mobile"]] = []
     content_warning: Literal["sensitive", "explicit"] | None = None
+    currency: Literal["USD", "GBP"] = "USD"  # assumed where the workspace is not asked
     check_public_url: StrictBool = True
     api_url: str | None = None

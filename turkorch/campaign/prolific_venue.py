@@ -55,7 +55,7 @@ class PriceList:
 def quote_prolific(directory: Path, settings: Settings) -> PriceList:
     """Asks for prices, and creates nothing."""
     if not read_token():
-        terms = Terms()
+        terms = _assumed_terms(settings)
         prices = Prices(lambda reward, places: Decimal(sum(terms.charges(reward * places))))
         note = f"Prices assume {_USUAL_TERMS}. Set {TOKEN_VARIABLE} for Prolific's own quote."
         return _price_list(settings, prices, terms.currency, note)
@@ -94,7 +94,7 @@ def rehearse_prolific(
     market_directory: Path, settings: Settings, say: Say, clock: VirtualClock, workers: FormReader
 ) -> Iterator[Venue]:
     market_directory.mkdir(parents=True, exist_ok=True)
-    prolific = StandIn(clock, journal=market_directory / "stand-in.jsonl")
+    prolific = StandIn(clock, _assumed_terms(settings), market_directory / "stand-in.jsonl")
     token = secrets.token_hex()
     say(f"Rehearsing with simulated participants and a stand-in that charges {_USUAL_TERMS}.")
     with running(stand_in_app(prolific, token)) as stand_in_url:
@@ -108,6 +108,10 @@ def rehearse_prolific(
                 with serving(market) as url, bridge.running(interval=None):
                     simulate = Participants(prolific, bridge, workers).work
                     yield replace(_venue(bridge, url, filters), simulate=simulate)
+
+
+def _assumed_terms(settings: Settings) -> Terms:
+    return Terms(currency=settings.prolific.currency)
 
 
 def _price_list(settings: Settings, prices: Prices, currency: str, note: str) -> PriceList:

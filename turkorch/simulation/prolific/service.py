@@ -12,6 +12,7 @@ from pathlib import Path
 from typing import Any, Concatenate, ParamSpec, TypeVar
 
 from turkorch.clock import Clock
+from turkorch.market.prolific.prices import minimum_hourly
 from turkorch.money import Cents, parse_amount, share_of
 from turkorch.simulation.prolific.records import (
     BonusBatch,
@@ -36,7 +37,6 @@ class Terms:
 
     funds: Cents = 10**11
     currency: str = "USD"
-    minimum_hourly: Cents = 800
     fee_rate: Decimal = Decimal("0.428")
     vat_rate: Decimal = Decimal("0.20")
     bonus_delay: float = 0
@@ -158,7 +158,7 @@ class StandIn:
     def create_study(self, body: Json) -> Study:
         draft = Draft.model_validate(body)
         minutes = draft.estimated_completion_time
-        if draft.reward * 60 < self.terms.minimum_hourly * minutes:
+        if draft.reward * 60 < minimum_hourly(self.terms.currency) * minutes:
             raise Rejection("The reward is under the minimum hourly rate.")
         if draft.maximum_allowed_time < 2 + 2 * minutes + 2 * math.sqrt(minutes):
             raise Rejection("maximum_allowed_time is too short.")
