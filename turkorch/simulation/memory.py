@@ -80,7 +80,7 @@ class MemoryMarket:
         prices = np.array([self.goal.prices[batch.pool] for batch in batches])
         if not batches or prices @ [b.assignments for b in batches] > self.history.budget:
             raise ValueError("the policy ordered nothing, or more than its budget covers")
-        taken = np.array(list(self._assignments(batches)), np.int32).reshape(-1, 3)
+        taken = np.array(list(self.assignments(batches)), np.int32).reshape(-1, 3)
         sizes = [len(batches[index].tasks) for index in taken[:, 0]]
         batch, worker, done = np.repeat(taken, sizes, axis=0).T
         task = np.array([t for index in taken[:, 0] for t in batches[index].tasks], np.int32)
@@ -92,7 +92,7 @@ class MemoryMarket:
             budget=self.history.budget - int(prices @ filled),
         )
 
-    def _assignments(self, batches: Sequence[Batch]) -> Iterator[tuple[int, int, int]]:
+    def assignments(self, batches: Sequence[Batch]) -> Iterator[tuple[int, int, int]]:
         """The batch, the worker and its tasks done so far, for each assignment that is taken."""
         present = self._rng.random(self.crowd.n_workers) < self.crowd.attendance
         groups: dict[tuple[Audience, int], list[int]] = defaultdict(list)

@@ -108,7 +108,8 @@ def _refitted(ease_prior: Floats, by_ease: Floats) -> Floats:
     likelihood = by_ease / ease_prior[:, None]
     for _ in range(8):
         counts = ease_prior * (likelihood @ (1 / (ease_prior @ likelihood)))
-        counts[0] = max(counts[0], counts[1:].sum())  # or a weak crowd passes for hard tasks
+        counts[0] = max(counts[0], counts[1:].sum() / 3)  # or weak workers pass for hard tasks
+        counts[2] = min(counts[2], counts[:2].sum() / 3)
         ease_prior = normalized(counts + _EASE_COUNTS)
     return ease_prior
 

@@ -52,8 +52,6 @@ def answers_wanted(missing: Floats, evidence: Floats, have: Counts, top_ups: int
 
 def most_useful(wanted: Counts, limit: int, risk: Floats, evidence: float, have: Counts) -> Counts:
     """At most `limit` of these answers: first ones, then those most likely to change a label."""
-    if wanted.sum() <= limit:
-        return wanted
     task = np.repeat(np.arange(len(wanted)), wanted)
     earlier = np.arange(len(task)) - (np.cumsum(wanted) - wanted)[task]
     use = logit(risk[task].clip(1e-9, 0.99)) - earlier * evidence

@@ -47,7 +47,9 @@ def screen(
         assignments = SCREENED * math.sqrt(work / len(pools)) / size * roster.novelty
         if roster.unseen is not None:
             assignments = min(assignments, 3 * roster.unseen * max(SPELL / size, 1))
-        seats = min(SEATS, max(round(assignments), FEWEST_SEATS), _likely_to_come(roster.unseen))
+        # A short HIT measures nobody, however many do it, so its answers are better spread.
+        seats = max(min(SEATS, round(assignments), goal.tasks_per_hit), FEWEST_SEATS)
+        seats = min(seats, _likely_to_come(roster.unseen))
         affordable = money // len(pools) // goal.prices[pool] if goal.prices[pool] else math.inf
         if affordable < min(seats, FEWEST_SEATS):
             continue

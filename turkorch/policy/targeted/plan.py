@@ -6,6 +6,7 @@ from dataclasses import replace
 import numpy as np
 
 from turkorch.inference.answers import Floats
+from turkorch.inference.methods import infer
 from turkorch.money import Cents
 from turkorch.policy.decisions import Buy
 from turkorch.policy.targeted import check, crews, demand, pilot
@@ -21,6 +22,7 @@ RECRUITING_ROUNDS = 5  # after these, the cap gives way if the good workers are 
 TRIAL = 0.85  # answers on trial from each favourite, for each square root of the tasks to be done
 SPOT_CHECKS = 0.04  # of first answers get a second one, whatever the worker's record
 LEARNING_BUDGET = 0.55  # of the money that first answers do not need, in one round
+SHORT_OF_MONEY = 0.6  # of the budget, wanted for one round
 GOLD_SHARE = 0.02
 NEARLY_THERE = 1.5  # times the allowance: the check is bought along with the last answers
 REPLICA_EVIDENCE = 2.0  # log odds that the second replica should have for a task
@@ -116,10 +118,14 @@ class Plan:
         best = hired[: crews.FEWEST_CREWS]
         strength = float(np.mean([crew.evidence for crew in best] or self._newcomer_evidence()))
         wanted, note = self._wanted(strength)
-        limit = self._paced(wanted, order.hits_affordable(hired[0].pool if hired else pool or 0))
-        if now.unlabelled.mean() < SPOT_CHECKS and wanted.sum() <= limit:
+        limit = self.goal.tasks_per_hit * order.hits_affordable(
+            hired[0].pool if hired else pool or 0
+        )
+        if wanted.sum() > (step := self._step(limit)) and wanted.sum() > SHORT_OF_MONEY * limit:
+            checking = "prediction" in self.memo and wanted.sum() <= limit
+            wanted = wanted if checking else self._most_useful(wanted, step, strength)
+        elif now.unlabelled.mean() < SPOT_CHECKS:
             self.memo["top_ups"] = now.top_ups + 1
-        wanted = demand.most_useful(wanted, limit, self.risk, strength, now.have)
         self._staff(wanted, self._crews(int(wanted.sum())) if hired else [], strength)
         return self._round(note)
 
@@ -171,14 +177,19 @@ class Plan:
         self.memo["prediction"] = check.predict(sample, now.labels, now.risk, now.check)
         return wanted, f"A second replica checks {len(sample):,} random tasks."
 
-    def _paced(self, wanted: Counts, hits: int) -> int:
-        """The answers to buy now. When money is short, some waits for what these answers show."""
-        now, size = self.now, self.goal.tasks_per_hit
-        limit, firsts = hits * size, int(now.unlabelled.sum())
-        if wanted.sum() <= limit:
-            return limit
-        step = max(firsts + (limit - firsts) // 3, limit // 2, len(now.history.answers) // 12)
+    def _step(self, limit: int) -> int:
+        """The answers to buy when money is short. The rest waits for what these ones show."""
+        now, size, firsts = self.now, self.goal.tasks_per_hit, int(self.now.unlabelled.sum())
+        step = max(firsts + (limit - firsts) // 4, len(now.history.answers) // 12, 1)
         return min(limit, math.ceil(step / size) * size)
+
+    def _most_useful(self, wanted: Counts, limit: int, strength: float) -> Counts:
+        """With the target out of reach, the doubts of the final method are the better guide."""
+        now, risk = self.now, self.risk
+        if len(now.history.answers):
+            risk = 1 - infer(now.history.answers, "auto", self.goal.gold).probabilities.max(axis=1)
+        wanted = np.maximum(wanted, now.to_label & ~now.abandoned)
+        return demand.most_useful(wanted, limit, risk, strength, now.have)
 
     def _round(self, note: str, is_pilot: bool = False) -> Buy:
         return Buy(self.order.batches, self.now.reading(note), self.memo, is_pilot)
