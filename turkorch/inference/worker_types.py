@@ -36,6 +36,7 @@ from turkorch.inference.result import normalized
 SKILLS = np.array(
     [-0.9, -0.5, *np.arange(6) / 10, *np.arange(12, 19) / 20, 0.93, 0.96, 0.98, 0.999]
 )
+CONTRARY = np.flatnonzero(SKILLS < 0)
 # An answer tells of a skill only through the chance that it is right. Sorting that chance's logit
 # into levels leaves a table by worker and level, in place of one by answer and skill.
 STEP, REACH = 0.25, 32
@@ -170,7 +171,10 @@ class _Model:
         likelihood = np.exp(evidence - evidence.max(axis=1, keepdims=True))
         for _ in range(SHARE_STEPS):
             members = (self.active / (likelihood @ self.shares)) @ likelihood * self.shares
-            self.shares = normalized(members + PRIOR_WORKERS * self.assumed)
+            shares = normalized(members + PRIOR_WORKERS * self.assumed)
+            # Each contrary worker must prove it. On thin answers, their share feeds itself.
+            shares[CONTRARY] = np.minimum(shares, self.assumed)[CONTRARY]
+            self.shares = normalized(shares)
         self.believe(likelihood * self.shares / (likelihood @ self.shares)[:, None])
 
     def confusion(self) -> Floats:
