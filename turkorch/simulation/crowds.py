@@ -198,4 +198,4 @@ def _uniform(seed: int, stream: int, worker: Codes, task: Codes) -> Floats:
         bits = (worker.astype(np.uint64) << 32 | task.astype(np.uint64)) * 0x9E3779B97F4A7C15 + key
         bits = (bits ^ bits >> 30) * 0xBF58476D1CE4E5B9
         bits = (bits ^ bits >> 27) * 0x94D049BB133111EB
-    return np.asarray((bits ^ bits >> 31) >> 11, float) / 2**53
+    return np.asarray(((bits ^ bits >> 31) >> 11) / 2**53)

@@ -41,5 +41,5 @@ def _table(recorded: Answers) -> csr_array:
 
 
 def _look_up(table: csr_array, worker: Codes, task: Codes) -> Codes:
-    found = table[worker.ravel(), task.ravel()] if task.size else []
+    found = table[worker.ravel(), task.ravel()] if task.size else task
     return np.asarray(found, np.int32).reshape(task.shape) + UNKNOWN

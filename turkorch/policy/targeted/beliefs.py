@@ -5,7 +5,7 @@ even when a label rests on one answer. So no answer vouches for its own worker (
 propagation), and a task may be hard, which makes everyone guess more and agreement mean less.
 """
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 
@@ -31,7 +31,7 @@ class Beliefs:
 
     @property
     def labels(self) -> Codes:
-        return self.posterior.argmax(axis=1).astype(np.int32)
+        return np.asarray(self.posterior.argmax(axis=1), np.int32)
 
     def risk_of(self, labels: Codes) -> Floats:
         """The chance that each of these labels is wrong."""
@@ -47,7 +47,7 @@ def believe(goal: Goal, answers: Answers, pool: Codes) -> Beliefs:
     ease = np.full(answers.n_tasks, ease_prior @ EASE)
     if len(answers):
         tasks, task = np.unique(answers.task, return_inverse=True)
-        given = Answers(task, answers.worker, answers.label, len(tasks), answers.n_workers, k)
+        given = replace(answers, task=task.astype(np.int32), n_tasks=len(tasks))
         known = gold[tasks]
         allowed = (known == UNKNOWN) | (known == np.arange(k)[:, None])
         if (on_gold := known[task] != UNKNOWN).any():  # gold speaks first: it fixes the orientation
@@ -90,7 +90,7 @@ def _joint(answers: Answers, skill: Floats, start: Floats, ease_prior: Floats) -
         all_wrong = np.bincount(answers.task, wrong, n) + np.log(ease_prior[level])
         score[level] = np.bincount(cell, right - wrong, k * n).reshape(k, n) + start + all_wrong
     joint = np.exp((score - score.max(axis=(0, 1))).clip(-60))
-    return joint / joint.sum(axis=(0, 1))
+    return np.asarray(joint / joint.sum(axis=(0, 1)))
 
 
 def _support(answers: Answers, skill: Floats, joint: Floats, by_ease: Floats) -> Floats:
@@ -100,7 +100,7 @@ def _support(answers: Answers, skill: Floats, joint: Floats, by_ease: Floats) ->
     agreeing = joint.reshape(len(EASE), -1).take(answers.label * n + answers.task, axis=1)
     right = agreeing / (1 + (k - 1) * knows)
     wrong = (by_ease.take(answers.task, axis=1) - agreeing).clip(0) / (1 - knows)
-    return EASE @ ((k - 1) * right - wrong) / (right + wrong).sum(axis=0)
+    return np.asarray(EASE @ ((k - 1) * right - wrong) / (right + wrong).sum(axis=0))
 
 
 def _refitted(ease_prior: Floats, by_ease: Floats) -> Floats:

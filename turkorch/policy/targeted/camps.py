@@ -6,9 +6,10 @@ together. This test accuses nobody, so it can be far more sensitive than `infere
 """
 
 import numpy as np
+from numpy.typing import ArrayLike
 from scipy.sparse import csr_array, triu
 
-from turkorch.inference.answers import UNKNOWN, Answers, Codes, Mask, tally
+from turkorch.inference.answers import UNKNOWN, Answers, Codes, Floats, Mask, tally
 from turkorch.inference.rings import find_rings
 from turkorch.policy.decisions import Goal
 from turkorch.policy.targeted.beliefs import Beliefs
@@ -53,7 +54,7 @@ def dissent_is_shared(answers: Answers, beliefs: Beliefs) -> bool:
     return bool(np.log1p(np.outer(PAIRS_IN_A_CAMP, ratio - 1)).sum(axis=1).max() > LOG_ODDS)
 
 
-def _shared_dissent(answers: Answers, labels: Codes) -> np.typing.NDArray[np.float64]:
+def _shared_dissent(answers: Answers, labels: Codes) -> Floats:
     """By pair of workers: the same dissent given, as expected, and the most there could be.
 
     The expectation is by class, since two workers may just find the same class confusing.
@@ -64,8 +65,8 @@ def _shared_dissent(answers: Answers, labels: Codes) -> np.typing.NDArray[np.flo
         answers.task.astype(np.intp),
     )
 
-    def table(rows: Codes, columns: Codes, shape: tuple[int, int]) -> csr_array:
-        return csr_array((np.ones(len(rows)), (rows, columns)), shape=shape)
+    def table(rows: ArrayLike, columns: ArrayLike, shape: tuple[int, int]) -> csr_array:
+        return csr_array((np.ones(np.size(rows)), (rows, columns)), shape=shape)
 
     differs = answers.label != labels[task]
     by_task, by_answer = (answers.n_workers, answers.n_tasks), (answers.n_workers, len(labels) * k)

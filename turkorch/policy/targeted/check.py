@@ -39,7 +39,8 @@ def draw_sample(goal: Goal, labels: Codes, labelled: Mask, rng: np.random.Genera
     size = max(USUAL_SAMPLE, ERRORS_IN_SAMPLE / goal.target_error, len(tasks) / 50)
     size = max(min(size, len(tasks) / 5), SMALLEST_SAMPLE)
     rare = labels[tasks] != np.bincount(labels[tasks], minlength=1).argmax()
-    return tasks[(np.arange(len(tasks)) < size) | rare & (rare.cumsum() <= RARE_IN_SAMPLE)]
+    drawn: Mask = (np.arange(len(tasks)) < size) | rare & (rare.cumsum() <= RARE_IN_SAMPLE)
+    return tasks[drawn]
 
 
 def predict(sample: Tasks, labels: Codes, risk: Floats, last: Check) -> Prediction:

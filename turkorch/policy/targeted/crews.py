@@ -34,12 +34,12 @@ class Crew:
 def settling_cost(goal: Goal, skill: Floats) -> Floats:
     """Roughly the answers that a task takes from workers of this skill. It is never under one."""
     odds = math.log((goal.n_classes - 1) / goal.target_error) + 0.5
-    return np.hypot(1, odds / evidence(skill, goal.n_classes).clip(1e-3))
+    return np.asarray(np.hypot(1, odds / evidence(skill, goal.n_classes).clip(1e-3)))
 
 
 def newcomer_skill(skills: Skills) -> Floats:
     """By pool. Good newcomers are found out and weigh more, hence the root mean square."""
-    return np.sqrt(skills.prior[:NO_POOL] @ skills.grid.clip(0) ** 2)
+    return np.asarray(np.sqrt(skills.prior[:NO_POOL] @ skills.grid.clip(0) ** 2))
 
 
 def best_pool(goal: Goal, roster: Roster, skills: Skills, affordable: Mask) -> int | None:
@@ -60,7 +60,7 @@ def worker_costs(goal: Goal, roster: Roster, skill: Floats) -> Floats:
 
 
 def good_workers(cost: Floats) -> Mask:
-    return np.isfinite(cost) & (cost <= GOOD * cost.min(initial=np.inf))
+    return np.asarray(np.isfinite(cost) & (cost <= GOOD * cost.min(initial=np.inf)))
 
 
 def room(goal: Goal, roster: Roster, cap: float) -> Floats:

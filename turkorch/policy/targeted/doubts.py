@@ -27,7 +27,7 @@ def lazy_workers(goal: Goal, answers: Answers, pool: Codes) -> Mask:
     """
     given = tally(replace(answers, task=answers.worker, n_tasks=answers.n_workers))
     counts, habit = answers.per_worker(), given.argmax(axis=1)
-    monotonous = given.max(axis=1) >= np.maximum(MONOTONY * counts, STREAK)
+    monotonous: Mask = given.max(axis=1) >= np.maximum(MONOTONY * counts, STREAK)
     if not monotonous.any():
         return monotonous
     rest = answers.select(~monotonous[answers.worker])
@@ -70,4 +70,4 @@ def _misses_on_gold(goal: Goal, answers: Answers, skills: Skills, votes_needed: 
     known = goal.gold != UNKNOWN
     votes = tally(answers.select(favoured(skills)[answers.worker]))[known]
     led = 2 * votes.max(axis=1) - votes.sum(axis=1) >= votes_needed
-    return np.asarray(votes.argmax(axis=1) != goal.gold[known])[led]
+    return np.asarray(votes[led].argmax(axis=1) != goal.gold[known][led])

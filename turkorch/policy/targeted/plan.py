@@ -22,7 +22,8 @@ RECRUITING_ROUNDS = 5  # after these, the cap gives way if the good workers are 
 TRIAL = 0.85  # answers on trial from each favourite, for each square root of the tasks to be done
 SPOT_CHECKS = 0.04  # of first answers get a second one, whatever the worker's record
 LEARNING_BUDGET = 0.55  # of the money that first answers do not need, in one round
-SHORT_OF_MONEY = 0.6  # of the budget, wanted for one round
+SHORT_OF_MONEY = 0.5  # of the budget, wanted for one round
+ON_OFFER = 3  # answers for any open task, from which a short budget picks
 GOLD_SHARE = 0.02
 NEARLY_THERE = 1.5  # times the allowance: the check is bought along with the last answers
 REPLICA_EVIDENCE = 2.0  # log odds that the second replica should have for a task
@@ -188,7 +189,7 @@ class Plan:
         now, risk = self.now, self.risk
         if len(now.history.answers):
             risk = 1 - infer(now.history.answers, "auto", self.goal.gold).probabilities.max(axis=1)
-        wanted = np.maximum(wanted, now.to_label & ~now.abandoned)
+        wanted = np.maximum(wanted, ON_OFFER * (now.to_label & ~now.abandoned))
         return demand.most_useful(wanted, limit, risk, strength, now.have)
 
     def _round(self, note: str, is_pilot: bool = False) -> Buy:

@@ -11,6 +11,7 @@ from turkorch.policy import turnout
 from turkorch.policy.decisions import IMPORTED, Audience, Goal, History
 
 NO_POOL = -1
+MANY_WORKERS = 30
 
 
 @dataclass(frozen=True)
@@ -30,7 +31,8 @@ class Roster:
 
     def audience_of_newcomers(self) -> Audience:
         barred = self.seen
-        if self.turnout == 0:  # nobody returns, and barring a worker costs a call
+        nobody_returns = self.turnout == 0 and self.novelty == 1 and barred.sum() > MANY_WORKERS
+        if nobody_returns:  # and each name costs a call
             barred = barred & (self.pool == NO_POOL)
         return Audience(frozenset(np.flatnonzero(barred).tolist()))
 

@@ -65,7 +65,7 @@ class Situation:
     @cached_property
     def unlabelled(self) -> Mask:
         """Tasks that still wait for a first answer."""
-        return self.to_label & (self.have == 0) & ~self.abandoned
+        return np.asarray(self.to_label & (self.have == 0) & ~self.abandoned)
 
     @property
     def open_risk(self) -> Floats:

@@ -6,6 +6,7 @@ into guessing for good, at a rate that is learned too.
 """
 
 import numpy as np
+from numpy.typing import NDArray
 from scipy.sparse import csr_array
 
 from turkorch.inference.answers import Answers, Codes, Floats
@@ -91,6 +92,6 @@ def evidence(skill: Floats, n_classes: int) -> Floats:
     return skill * np.log1p(n_classes * skill / (1 - skill))
 
 
-def _places(counts: np.typing.NDArray[np.intp]) -> np.typing.NDArray[np.intp]:
+def _places(counts: NDArray[np.intp]) -> NDArray[np.intp]:
     """0, 1, ... within each of the runs that have these lengths."""
     return np.arange(counts.sum()) - np.repeat(np.cumsum(counts) - counts, counts)
