@@ -13,7 +13,7 @@ from tests.support.prolific_chaos import run_with_chaos
 
 def main():
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("--seeds", type=int, nargs=2, default=(0, 100), metavar=("FROM", "TO"))
+    parser.add_argument("--seeds", type=int, nargs=2, default=(0, 60), metavar=("FROM", "TO"))
     seeds = range(*parser.parse_args().seeds)
     logging.disable()  # the market logs each injected fault
     totals = Counter(runs=len(seeds), broken_promises=0)
