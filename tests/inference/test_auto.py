@@ -144,6 +144,15 @@ def test_a_ring_is_found_in_a_set_too_large_to_search_without_cause():
     assert error(inference.labels, crowd.truth) < 0.06
 
 
+@pytest.mark.parametrize("seed", range(3))
+def test_honest_workers_among_many_who_tick_one_option_are_no_ring(seed):
+    confusions = np.vstack([matrices([*FAIR[10:], *[0] * 8], 2), always(0, 62, 2)])
+    crowd = crowds.from_confusions(invent_truth(1500, 2, seed=seed), confusions, seed)
+    inference = infer(asked(crowd, 7, seed))
+    assert not inference.rings
+    assert error(inference.labels, crowd.truth) < 0.15
+
+
 def test_unchecked_answers_are_not_called_certain():
     inference = infer(written([(0, 0, 1), (1, 0, 0), (2, 1, 1)]))
     assert (inference.confidence < 0.9).all()

@@ -6,10 +6,11 @@ from turkorch.inference.answers import Answers, Codes, Floats, no_gold, tally
 from turkorch.inference.confidence import calibrated_by_gold, discount, tempered
 from turkorch.inference.difficulty import error_correlation, errors_are_uneven, fit_difficulty
 from turkorch.inference.many_classes import too_many_classes, weighted_vote
-from turkorch.inference.result import Inference
+from turkorch.inference.result import Inference, Ring
 from turkorch.inference.rings import find_rings, merge_rings
 from turkorch.inference.spectral import spectral_start
 from turkorch.inference.worker_model import fit_workers, needs_care
+from turkorch.inference.workers import gives_one_answer
 
 ASSUMED_SKILL = 0.7  # where nothing shows how good the workers are
 LEAST_CORRELATION, WORTH_A_NOTE = 0.003, 0.02
@@ -33,8 +34,12 @@ def auto(answers: Answers, gold: Codes | None = None) -> Inference:
         scores = ASSUMED_SKILL * tally(answers) + (1 - ASSUMED_SKILL) / answers.n_classes
         return Inference.from_scores(scores, answers, gold, notes=(UNCHECKED,))
     probabilities, correlation = _estimate(answers, gold)
+    rings: tuple[Ring, ...] = ()
     # Colluders err together. In a large set that cannot hide, so the search can often be spared.
-    rings = find_rings(answers, gold) if correlation or not _tellingly_large(answers) else ()
+    if correlation or len(answers) < LARGE or too_many_classes(answers):
+        # Against a crowd that always ticks one option, the honest workers would look like a ring.
+        attentive = ~gives_one_answer(answers, probabilities)
+        rings = find_rings(answers.select(attentive[answers.worker]), gold)
     if rings:
         answers = merge_rings(answers, rings)
         probabilities, correlation = _estimate(answers, gold)
@@ -43,10 +48,6 @@ def auto(answers: Answers, gold: Codes | None = None) -> Inference:
     )
     notes = (CORRELATED.format(correlation),) if correlation > WORTH_A_NOTE else ()
     return Inference.from_scores(probabilities, answers, gold, rings=rings, notes=notes)
-
-
-def _tellingly_large(answers: Answers) -> bool:
-    return len(answers) >= LARGE and not too_many_classes(answers)
 
 
 def _estimate(answers: Answers, gold: Codes) -> tuple[Floats, float]:

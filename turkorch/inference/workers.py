@@ -53,7 +53,7 @@ def describe_workers(answers: Answers, inference: Inference) -> WorkerTable:
     low = np.minimum(betaincinv(hits, misses, 0.025), accuracy)
     high = np.maximum(betaincinv(hits, misses, 0.975), accuracy)
     chance = mean(inference.prior[answers.label])  # if the same answers went to other tasks
-    habit = _one_answer(answers, inference)
+    habit = gives_one_answer(answers, inference.probabilities)
     useless = (accuracy - chance < NEAR_CHANCE * (1 - chance)) & (
         high - chance < GOOD * (1 - chance)
     )
@@ -71,8 +71,8 @@ def describe_workers(answers: Answers, inference: Inference) -> WorkerTable:
     return WorkerTable(n, accuracy, low, high, _confusions(answers, inference), flags)
 
 
-def _one_answer(answers: Answers, inference: Inference) -> NDArray[np.bool_]:
-    """Nearly always the same answer, on the tasks of other classes too."""
+def gives_one_answer(answers: Answers, probabilities: Floats) -> NDArray[np.bool_]:
+    """By worker: nearly always the same answer, on the tasks of other classes too."""
     k = answers.n_classes
     cells, counts = np.unique(
         answers.worker.astype(np.int64) * k + answers.label, return_counts=True
@@ -81,7 +81,7 @@ def _one_answer(answers: Answers, inference: Inference) -> NDArray[np.bool_]:
     favourite = np.full(answers.n_workers, -1)
     favourite[usual // k] = usual % k
     some = answers.select(favourite[answers.worker] >= 0)
-    other = 1 - inference.probabilities[some.task, favourite[some.worker]]
+    other = 1 - probabilities[some.task, favourite[some.worker]]
     called_for = np.bincount(some.worker, other, answers.n_workers)
     given = np.bincount(some.worker, some.label != favourite[some.worker], answers.n_workers)
     return np.asarray((called_for >= ENOUGH) & (given <= called_for / 10))
