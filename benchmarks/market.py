@@ -86,7 +86,7 @@ class Crowd:
                 await self.do_hits(site, await site.request(link), rng)
             except (OSError, asyncio.IncompleteReadError):
                 site.close()
-                await asyncio.sleep(rng.uniform(0.5, 1.5) * max(1, self.seconds_per_hit))
+                await asyncio.sleep(rng.uniform(1, 3))
         site.close()
 
     async def do_hits(self, site, page, rng):

@@ -11,13 +11,14 @@ from turkorch.policy.targeted.roster import NO_POOL, Roster
 from turkorch.policy.targeted.skills import Skills, evidence
 
 MAX_HIRED = 11  # crews in a round: with the newcomers, a dozen audiences
-FEWEST_CREWS, MAX_CREWS = 5, 60
+FEWEST_CREWS, MAX_CREWS = 6, 60
 USELESS_SKILL = 0.1
 MAX_MISSED = 2  # invitations in a row, after which a worker is taken to have left
 POOR_TURNOUT = 0.3  # below it, work goes to newcomers rather than to named workers
 NO_SHOW = 0.05  # the tolerated chance that no member of a crew comes
 LEAST_CAP = 3  # HITs that a worker may do, however small the campaign
 SLACK = 1.3  # times an equal share, where the good workers are too few for the cap
+SHARED_ROOM = 1.8  # times one member's, for a crew of several: one rarely takes it all
 GOOD = 3  # times the best worker's cost; the cap never forces work onto dearer ones
 
 
@@ -27,7 +28,7 @@ class Crew:
 
     audience: Audience
     pool: int
-    hits: int  # how many it may take before a member could pass the cap
+    hits: int  # how many it may take under the cap
     evidence: float  # of one answer
 
 
@@ -81,7 +82,8 @@ def form_crews(
     hits = room(goal, roster, share * total)
     size = math.ceil(math.log(NO_SHOW, np.clip(roster.absence, NO_SHOW, 1 - POOR_TURNOUT)))
     size = min(size, int(good_workers(cost).sum()) // FEWEST_CREWS)
-    size = max(size, math.ceil(1 / (share * MAX_HIRED)))
+    needed = math.ceil(1 / (share * MAX_HIRED))
+    size = max(size, needed)
     groups: list[list[int]] = []
     forming: dict[tuple[int, bool], list[int]] = {}
     for worker in ranked[: MAX_CREWS * size].tolist():
@@ -95,7 +97,7 @@ def form_crews(
         Crew(
             Audience(frozenset(members), only=True),
             int(roster.pool[members[0]]),
-            hits=int(max(hits[members].min(), hits[members].sum() // 2)),
+            hits=int(hits[members].mean() * min(max(needed, SHARED_ROOM), len(members))),
             evidence=float(evidence(skill[members].mean(), goal.n_classes)),
         )
         for members in groups

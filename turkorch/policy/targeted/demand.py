@@ -10,7 +10,7 @@ Counts = NDArray[np.intp]
 
 BAD_LUCK = 0.03  # the chance of missing the target, were the risks exact
 MODEL_MARGIN = 1.25  # how far the risks may be understated
-OVERSHOOT = 0.35  # a task that is worked on until it is under a risk ends at this share of it
+OVERSHOOT = 0.2  # a task that is worked on until it is under a risk ends at this share of it
 FIRST_STEP = 4  # a task's answers grow by at most their number plus this in a round
 
 

@@ -19,7 +19,7 @@ SCREENED = 14  # answers in a screening round, for each square root of the tasks
 GOLD_SHARE = 0.25
 WITNESSES = 9
 WITNESSED = 0.15  # of the tasks of a trial
-PAYBACK = 1.5  # a short screening misjudges workers, so it must promise more than it costs
+PAYBACK = 2  # a short screening misjudges workers, so it must promise more than it costs
 
 
 def pools_worth_screening(

@@ -19,8 +19,8 @@ from turkorch.policy.targeted.skills import evidence
 
 MAY_WAIT = 0.2  # of the wanted answers, for the next round
 RECRUITING_ROUNDS = 5  # after these, the cap gives way if the good workers are still too few
-TRIAL = 0.85  # answers on trial from each favourite, for each square root of the tasks to be done
-SPOT_CHECKS = 0.04  # of first answers get a second one, whatever the worker's record
+TRIAL = 0.55  # answers on trial from each favourite, for each square root of the tasks to be done
+SPOT_CHECKS = 0.03  # of first answers get a second one, whatever the worker's record
 LEARNING_BUDGET = 0.55  # of the money that first answers do not need, in one round
 SHORT_OF_MONEY = 0.5  # of the budget, wanted for one round
 ON_OFFER = 3  # answers for any open task, from which a short budget picks
