@@ -65,11 +65,11 @@ def whole_campaign(tasks):
 def posting(hits):
     with campaign(20 * hits, redundancy=1) as world:
         world.faults.latency = LATENCY
-        world.run(once=True)
+        turkorch("run", world.directory, "--yes", "--once")
         created = [hit.created_at for hit in world.rows(schema.hits)]
         ours = (hits - 1) / (max(created) - min(created))
         before = world.faults.calls.total()
-        world.run(once=True)
+        turkorch("run", world.directory, "--yes", "--once")
         idle_calls = world.faults.calls.total() - before
         client, question = world.client, world.hits()[0]["Question"]
         started = time.perf_counter()

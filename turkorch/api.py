@@ -7,9 +7,14 @@ from decimal import Decimal
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, Self
 
-from turkorch.campaign.folder import REHEARSAL, REPORT, Folder
+from turkorch.campaign.folder import REHEARSAL, REPORT, Folder, Say
 from turkorch.campaign.settings import Settings
-from turkorch.campaign.settings_file import SETTINGS_FILE, SettingsError, read_settings
+from turkorch.campaign.settings_file import (
+    SETTINGS_FILE,
+    SettingsError,
+    parse_settings,
+    read_settings,
+)
 from turkorch.campaign.status import Status, read_status
 from turkorch.errors import InputError
 from turkorch.money import parse_amount
@@ -18,7 +23,6 @@ if TYPE_CHECKING:
     import polars as pl
 
 Location = str | os.PathLike[str]
-Say = Callable[[str], None]
 
 _log = logging.getLogger("turkorch")
 
@@ -38,7 +42,7 @@ class Campaign:
         if directory.name == REHEARSAL and not (directory / SETTINGS_FILE).exists():
             directory, dry_run = directory.parent, True
         campaign = cls(Folder(directory, dry_run), progress)
-        campaign.read_settings()
+        campaign._working_settings(quietly=True)
         return campaign
 
     @classmethod
@@ -135,20 +139,20 @@ class Campaign:
         return read_status(folder, settings)
 
     def status(self) -> Status:
-        return read_status(self._folder, self.read_settings())
+        return read_status(self._folder, self._working_settings())
 
     def pause(self) -> Status:
         """Take the open HITs off offer until the next `run`."""
         from turkorch.campaign.stepping_in import halt
 
-        halt(self._folder, self.read_settings(), "paused", self._say)
+        halt(self._folder, self._working_settings(quietly=True), "paused", self._say)
         return self.status()
 
     def cancel(self) -> Status:
         """Buy nothing more. Work that is submitted later is collected and paid by `run`."""
         from turkorch.campaign.stepping_in import halt
 
-        halt(self._folder, self.read_settings(), "cancelled", self._say)
+        halt(self._folder, self._working_settings(quietly=True), "cancelled", self._say)
         return self.status()
 
     def pay(self, worker: str, amount: str | Decimal, reason: str) -> Status:
@@ -193,15 +197,9 @@ class Campaign:
 
         With `browser`, the sample is served as a page, and `browser` is called with its link.
         """
-        from turkorch.campaign.auditing import Audit
+        from turkorch.campaign.auditing import audit
 
-        settings = self.read_settings()
-        with self._folder.ledger() as ledger:
-            audit = Audit(self._folder, settings, ledger, self._say)
-            if drawn := audit.prepare(size, again):
-                if browser:
-                    audit.label_in_browser(drawn, browser)
-                audit.score(drawn)
+        audit(self._folder, self.read_settings(), size, again, browser, self._say)
         return self.status()
 
     def gold(self, browser: Say, size: int = 50, *, unsettled: bool = False) -> Path:
@@ -215,3 +213,17 @@ class Campaign:
         from turkorch.report.page import write_report
 
         return write_report(self._folder, self.read_settings(), self._folder / REPORT)
+
+    def _working_settings(self, *, quietly: bool = False) -> Settings:
+        """A mistake in the file must not keep anyone from stopping a campaign that is under way."""
+        try:
+            return self.read_settings()
+        except InputError as mistake:
+            if not self._folder.started:
+                raise
+            with self._folder.ledger() as ledger:
+                if (text := ledger.fact("settings")) is None:
+                    raise
+            if not quietly:
+                self._say(f"{mistake}\nGoing by the settings of the last run.")
+            return parse_settings(text, ledger.path)

@@ -83,6 +83,9 @@ def test_an_edit_of_the_labels_voids_the_verdict_and_is_kept_by_the_next_export(
     assert campaign.status().audit.proven
     write_csv(campaign.output("labels.csv"), [rows[0] | {"label": "blue"}, *rows[1:]])
     assert campaign.status().audit is None
+    assert campaign.audit().audit is None
+    with pytest.raises(InputError, match="was edited"):
+        campaign.audit(again=True)
     campaign.export()
     assert read_csv(campaign.output("labels-edited-1.csv"))[0]["label"] == "blue"
 
@@ -97,3 +100,16 @@ def test_an_audit_finds_what_a_whole_crowd_got_wrong_together(world):
     world.campaign.audit(60)
     fill(world.campaign)
     assert not world.campaign.audit().audit.proven
+
+
+def test_a_sample_that_the_labels_were_then_fitted_to_is_void(campaign, world):
+    campaign.audit(60)
+    fill(campaign, errors=20)
+    sample = read_csv(campaign.output("audit.csv"))
+    given = [
+        {"task": row["id"], "worker": w, "label": row["label"]} for row in sample for w in "abc"
+    ]
+    write_csv(world.directory / "mine.csv", given)
+    world.configure(answers="mine.csv").run(yes=True)
+    assert campaign.audit().audit is None
+    assert any("void" in line for line in world.said)

@@ -61,3 +61,16 @@ def test_a_full_disk_stops_the_run_before_it_posts_and_loses_nothing(world):
     assert len(world.rows(schema.hits)) == 4
     assert world.run().answers == 200
     world.assert_square()
+
+
+def test_an_older_copy_of_the_ledger_does_not_buy_the_same_work_again(world):
+    world.configure(tasks=10, redundancy=1).run(yes=True)
+    copy = (world.directory / "ledger.db").read_bytes()
+    world.configure(redundancy=2).run(yes=True)
+    charged = world.charged()
+    (world.directory / "ledger.db").write_bytes(copy)
+    world.clock.sleep(2 * 86_400)
+    with pytest.raises(TurkorchError, match="older copy"):
+        world.run()
+    assert not world.work()
+    assert world.charged() == charged

@@ -81,3 +81,35 @@ def test_the_loop_outlasts_an_outage(world):
     assert world.configure(tasks=10).run(yes=True).stopped_because == "complete"
     assert sum("Still trying" in line for line in world.said) == 1
     world.assert_square()
+
+
+def test_a_list_of_assignments_that_lags_longer_than_expected_loses_nothing(world, monkeypatch):
+    send, visible_from = world.transport._send, world.clock.now() + 45
+
+    def lagging(operation, parameters):
+        hidden = operation == "ListAssignmentsForHIT" and world.clock.now() < visible_from
+        return send(operation, parameters) | ({"Assignments": []} if hidden else {})
+
+    monkeypatch.setattr(world.transport, "_send", lagging)
+    world.lag_seconds = 10
+    status = world.configure(tasks=10).run(yes=True)
+    assert (status.answers, status.rounds) == (30, 1)
+    world.assert_square()
+
+
+def test_hits_that_were_taken_for_lost_are_collected_when_they_appear(world):
+    world.lag_seconds, world.faults.lag_seconds = 1, 60
+    world.faults.lag_rate, world.faults.script = 0, {("CreateHITWithHITType", 1): "lag"}
+    world.configure(tasks=5).run(yes=True)
+    world.clock.sleep(60)
+    assert world.run().lost_hits == 0
+    world.assert_square()
+
+
+def test_a_pause_waits_for_new_hits_to_appear(world):
+    world.lag_seconds = world.faults.lag_seconds = 30
+    world.faults.lag_rate, world.faults.script = 0, {("CreateHITWithHITType", 1): "lag"}
+    world.configure(tasks=5)
+    world.step()
+    world.campaign.pause()
+    assert [hit["HITStatus"] for hit in world.hits()] == ["Reviewable"]

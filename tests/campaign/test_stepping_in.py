@@ -2,6 +2,7 @@ import pytest
 
 from tests.support.campaigns import right_answers
 from turkorch import InputError
+from turkorch.campaign import posting, stepping_in
 
 
 def test_a_pause_takes_the_hits_off_offer_and_the_next_run_revives_them(world):
@@ -108,3 +109,39 @@ def test_reconciling_names_what_was_done_behind_the_ledgers_back(world):
     found = "\n".join(world.campaign.reconcile())
     assert all(part in found for part in ("4 assignments", extra, "bonus of 1.00", "charged 1.56"))
     assert world.run().answers == 20
+
+
+@pytest.mark.parametrize("worker", ["", "not-an-id"])
+def test_a_payment_to_nobody_is_refused_and_leaves_no_trace(world, worker):
+    before = world.configure(tasks=5).run(yes=True)
+    with pytest.raises(InputError):
+        world.campaign.pay(worker, "0.40", "The page broke")
+    assert world.run() == before
+
+
+def test_a_payment_made_while_hits_are_prepared_is_not_spent_twice(world, monkeypatch):
+    world.configure(tasks=20, redundancy=1).run(yes=True)
+    upload = posting._upload
+
+    def pay_meanwhile(*arguments):
+        monkeypatch.setattr(posting, "_upload", upload)
+        world.campaign.pay("AW0", "0.70", "The page broke")
+
+    monkeypatch.setattr(posting, "_upload", pay_meanwhile)
+    assert world.configure(redundancy=3, budget=1.5).run(yes=True).stopped_because == "budget"
+    world.assert_square()
+
+
+def test_a_cancellation_while_a_run_is_starting_is_obeyed(world, monkeypatch):
+    monkeypatch.setattr(stepping_in, "WAIT_SECONDS", 0)
+    first = world.configure(tasks=20, budget=0.72).run(yes=True)
+    status = world.configure(budget=5).run(confirm=lambda _cost: bool(world.campaign.cancel()))
+    assert (status.stopped_because, status.spent) == ("cancelled", first.spent)
+
+
+@pytest.mark.parametrize("mistake", [{"budgte": 1}, {"labels": ["red", "green"]}])
+def test_a_mistake_in_the_settings_neither_prevents_a_cancellation_nor_loses_votes(world, mistake):
+    world.configure(tasks=6)
+    world.step()
+    world.work()
+    assert world.configure(**mistake).cancel().answers == 18

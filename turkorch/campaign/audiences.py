@@ -25,16 +25,22 @@ def offer_requirements(session: Session, offer: Row) -> list[Requirement]:
         members = session.ledger.column(
             sa.select(workers.c.id).where(workers.c.code.in_(offer.workers))
         )
-        audience = _qualification(session, digest(offer.workers), members)
-        requirements.append(membership(audience, required=offer.only))
+        requirements.append(membership(audience(session, members), required=offer.only))
     return requirements
+
+
+def audience(session: Session, members: Collection[str], *, strict: bool = False) -> str:
+    """Unless strict, a worker whom the marketplace refuses to qualify is reported and left out."""
+    return _qualification(session, digest(sorted(members)), members, strict)
 
 
 def apply_exclusions(session: Session) -> str:
     return _qualification(session, _EXCLUDED, session.settings.excluded)
 
 
-def _qualification(session: Session, name: str, members: Collection[str]) -> str:
+def _qualification(
+    session: Session, name: str, members: Collection[str], strict: bool = False
+) -> str:
     """The id of a qualification that exactly these workers hold."""
     ledger, requester = session.ledger, session.requester
     named = qualifications.c.name == name
@@ -47,15 +53,23 @@ def _qualification(session: Session, name: str, members: Collection[str]) -> str
             (requester.grant, set(members) - set(known.holders)),
             (requester.revoke, set(known.holders) - set(members)),
         ):
-            session.calls.each(partial(_attempt, session, change, known.remote_id), sorted(changed))
+            session.calls.each(
+                partial(_attempt, session, strict, change, known.remote_id), sorted(changed)
+            )
         ledger.write(qualifications.update().where(named).values(holders=sorted(members)))
     return str(known.remote_id)
 
 
 def _attempt(
-    session: Session, change: Callable[[str, str], None], qualification_id: str, worker_id: str
+    session: Session,
+    strict: bool,
+    change: Callable[[str, str], None],
+    qualification_id: str,
+    worker_id: str,
 ) -> None:
     try:
         change(qualification_id, worker_id)
     except Refused as refusal:  # such as a worker whom the marketplace does not know
+        if strict:
+            raise
         session.say(f"Worker {worker_id}: {refusal}")

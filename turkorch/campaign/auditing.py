@@ -1,7 +1,7 @@
 """The audit: drawing a blind sample into a file, and scoring it once it is filled in."""
 
 import secrets
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from dataclasses import asdict
 
 import numpy as np
@@ -11,11 +11,10 @@ import sqlalchemy as sa
 from turkorch.campaign.changes import refuse_corrupting_changes
 from turkorch.campaign.evidence import labels_were_edited
 from turkorch.campaign.exporting import export_labels, task_rows
-from turkorch.campaign.folder import AUDIT, AUDITS, Folder
+from turkorch.campaign.folder import AUDIT, AUDITS, LABELS, Folder, Say
 from turkorch.campaign.inputs import read_inputs
 from turkorch.campaign.ledger import Ledger, Row, digest
 from turkorch.campaign.own_labels import label_tasks
-from turkorch.campaign.results import Results, infer_results
 from turkorch.campaign.schema import audits
 from turkorch.campaign.settings import Settings
 from turkorch.errors import InputError
@@ -25,32 +24,52 @@ from turkorch.tables import match_labels, read_table, write_table
 from turkorch.tables.table import name_key
 
 
-class Audit:
-    def __init__(
-        self, folder: Folder, settings: Settings, ledger: Ledger, say: Callable[[str], None]
-    ) -> None:
-        self._folder, self._settings, self._ledger, self._say = folder, settings, ledger, say
-        self.path = folder / AUDIT
+def audit(
+    folder: Folder, settings: Settings, size: int | None, again: bool, browser: Say | None, say: Say
+) -> None:
+    with folder.ledger() as ledger:
         if not ledger.fact("stop"):
             raise InputError(
                 "The labels are still changing, and a verdict lapses when they do. Let the "
                 "campaign stop, or pause it, before an audit."
             )
-        self.results: Results = infer_results(folder, settings, ledger)
         if labels_were_edited(folder, ledger):
-            say("labels.csv was edited. An audit is of the inferred labels; `export` has them.")
-        else:
-            export_labels(folder, ledger, self.results, say)
+            advice = (
+                f"{folder / LABELS} was edited, and an audit is of the labels as inferred. Put "
+                "your corrections in the gold file, and run `turkorch export`."
+            )
+            last = _last(ledger)
+            if again or last is None or last.verdict is None:
+                raise InputError(advice)
+            say(advice)
+            return
+        sampler = _Audit(folder, settings, ledger, say)
+        if drawn := sampler.prepare(size, again):
+            if browser:
+                sampler.label_in_browser(drawn, browser)
+            sampler.score(drawn)
+
+
+def _last(ledger: Ledger) -> Row | None:
+    return ledger.row(sa.select(audits).order_by(audits.c.look.desc()).limit(1))
+
+
+class _Audit:
+    def __init__(self, folder: Folder, settings: Settings, ledger: Ledger, say: Say) -> None:
+        self._folder, self._settings, self._ledger, self._say = folder, settings, ledger, say
+        self.path = folder / AUDIT
+        self.results = export_labels(folder, settings, ledger, say)
         # Gold went into the fit, so it cannot also test it.
         self._population = np.flatnonzero(self.results.gold == UNKNOWN)
-        self._population_digest = digest(self._population.tolist())
+        # Labels that changed after the draw may have been fitted to the sample.
+        self._population_digest = digest(self._population.tolist(), self.results.digest)
 
     def prepare(self, size: int | None, again: bool) -> Row | None:
         """The sample that awaits scoring, drawn if need be. None if the last verdict stands."""
         if size is not None and size < 1:
             raise InputError("--size: an audit needs at least one task")
         size = size and min(size, len(self._population))
-        last = self._last()
+        last = _last(self._ledger)
         if last is None:
             return self._draw(size)
         other_size = size is not None and size != len(last.sample)
@@ -60,7 +79,7 @@ class Audit:
                 self._say("This sample is scored, and is not scored again. --again draws another.")
                 return None
         elif last.population != self._population_digest:
-            self._say("The tasks or the gold changed after the sample was drawn, so it is void.")
+            self._say("The labels or the gold changed after the sample was drawn, so it is void.")
         elif not (again or other_size):
             if not self.path.exists():  # losing the file earns no other sample
                 self.write(last.sample, {})
@@ -94,7 +113,7 @@ class Audit:
         scored = {"truth": truth[drawn.sample].tolist(), "labels": self.results.digest}
         self._ledger.update(audits, {drawn.look: scored | {"verdict": asdict(verdict)}})
 
-    def label_in_browser(self, drawn: Row, announce: Callable[[str], None]) -> None:
+    def label_in_browser(self, drawn: Row, announce: Say) -> None:
         inputs = read_inputs(self._folder, self._settings, self._ledger.salt)
         refuse_corrupting_changes(self._ledger, self._settings, inputs)
         inputs.pages.number(self.results.ids)
@@ -134,10 +153,6 @@ class Audit:
             frame.hstack([*rows[content], pl.Series("label", labels, pl.String)]), self.path
         )
 
-    def _last(self) -> Row | None:
-        latest = sa.select(audits).order_by(audits.c.look.desc()).limit(1)
-        return next(iter(self._ledger.rows(latest)), None)
-
     def _draw(self, size: int | None) -> Row | None:
         count, target = len(self._population), self._settings.target_error
         if not count:
@@ -159,4 +174,4 @@ class Audit:
         )
         stricter = " Each further sample is judged more strictly." * bool(looks)
         self._say(f"Drew {size:,} random tasks into {self.path}. {allows}{stricter}")
-        return self._last()
+        return _last(self._ledger)

@@ -27,6 +27,7 @@ from turkorch.mturk.transport import PAGE_SIZE, Refused
 SAMPLE = 5  # open HITs looked into when a poll finds none finished
 SAMPLE_SECONDS = 5
 POLLS_BEFORE_TIDYING = 100  # by then, listing a collected HIT has cost as much as setting it aside
+LONGEST_LAG_SECONDS = 3600
 MAX_COMMENT = 2000
 
 _IS_POSTED = hits.c.state.in_(POSTED)
@@ -43,7 +44,7 @@ class Collector:
     def __init__(self, session: Session) -> None:
         self._session = session
         self._ledger = session.ledger
-        self._values = {str(index): index for index in range(len(session.settings.labels))}
+        self._values = {str(index): index for index in range(len(session.ledger.fact("labels")))}
         self._sampled_at = float("-inf")
         self._polls_since_tidying: Counter[str] = Counter()
 
@@ -64,9 +65,17 @@ class Collector:
             self._tidy(type_id, ids & collected, idle=not due)
         return new if due else self._sample()
 
-    def sweep(self) -> int:
+    def sweep(self, *conditions: sa.ColumnElement[bool]) -> int:
         """Look into every open HIT."""
-        return self._inspect(self._session.hits(_IS_POSTED))
+        return self._inspect(self._session.hits(_IS_POSTED, *conditions))
+
+    def look_back(self) -> int:
+        """No bound on lag is promised, so look again at HITs that were lost, or closed short."""
+        doubtful = hits.c.state == HitState.LOST
+        if self._session.venue.lag_seconds:
+            recent = hits.c.checked_at < hits.c.finished_at + LONGEST_LAG_SECONDS
+            doubtful |= (hits.c.state == HitState.DONE) & recent
+        return self._inspect(self._session.hits(doubtful))
 
     def _is_due(self, hit: Row) -> bool:
         if hit.state == HitState.PAUSED:
@@ -75,8 +84,13 @@ class Collector:
 
     def _has_settled(self, hit: Row) -> bool:
         """Whether a list of its assignments, read now, shows them all despite any lag."""
-        lag = self._session.venue.lag_seconds
-        return hit.finished_at is not None and self._session.now() >= hit.finished_at + lag
+        if hit.finished_at is None:
+            return False
+        venue = self._session.venue
+        expected = hit.expired or hit.finished_at >= hit.sent_at + self._session.lifetime_seconds
+        # One that finished before its time is probably full, whatever the list has shown so far.
+        wait = venue.lag_seconds if expected else 2 * venue.doubt_seconds
+        return bool(self._session.now() >= hit.finished_at + wait)
 
     def _sample(self) -> int:
         """No list shows a partly answered or deleted HIT. Look on for as long as that pays."""
@@ -134,11 +148,17 @@ class Collector:
         submitted = self._ledger.count(assignments, assignments.c.hit == hit.id)
         if submitted >= hit.assignments:
             state = HitState.DONE
-        elif seen.missing and now >= hit.sent_at + self._session.venue.doubt_seconds:
+        elif (
+            seen.missing
+            and state in POSTED
+            and now >= hit.sent_at + self._session.venue.doubt_seconds
+        ):
             state = HitState.LOST
             self._session.say(
                 f"HIT {hit.remote_id} is missing from the marketplace. Its cost stays reserved."
             )
+        elif not seen.missing and state == HitState.LOST:
+            state = HitState.OPEN
         elif seen.hit and seen.hit.finished:
             finished_at = hit.finished_at or now
             if settled and state == HitState.OPEN and submitted >= seen.hit.reviewed:

@@ -39,11 +39,11 @@ def evidence(folder: Folder, settings: Settings, ledger: Ledger) -> str:
 def labels_were_edited(folder: Folder, ledger: Ledger) -> bool:
     """Whether labels.csv holds other labels than were written to it. Saving it again is no edit."""
     exported = ledger.fact("exported")
-    if not exported or file_digest(folder / LABELS) in (None, exported["file"]):
+    if not exported or file_digest(folder / LABELS) in (None, exported[LABELS]):
         return False
     try:
-        table = read_table(folder / LABELS, expected=(exported["id_column"], "label"))
-        found = labels_digest(table.cells(exported["id_column"]), table.cells("label"))
+        table = read_table(folder / LABELS, expected=(exported["id"], "label"))
+        found = labels_digest(table.cells(exported["id"]), table.cells("label"))
     except InputError:
         return True
     return bool(found != exported["labels"])

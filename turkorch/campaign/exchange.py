@@ -32,6 +32,19 @@ class Exchange:
         unpaid = self._ledger.count(assignments, assignments.c.status == "submitted")
         return bool(unpaid or self._session.hits(live, FOR_WORK, limit=1))
 
+    def is_through(self) -> bool:
+        """Nothing is open, and a last look finds nothing that came late."""
+        if self.has_open_work():
+            return False
+        self.collector.look_back()
+        approve_work(self._session)
+        return not self.has_open_work()
+
+    def is_withdrawn(self) -> bool:
+        """Nobody can take any HIT."""
+        on_offer = (hits.c.state == HitState.SENT) | (hits.c.state.in_(POSTED) & ~hits.c.expired)
+        return not self._session.hits(on_offer, FOR_WORK, limit=1)
+
     def settle_round(self) -> None:
         """Pay what the wage floor asks for the work so far."""
         adopt_reported_spend(self._session)
@@ -57,11 +70,15 @@ class Exchange:
         if cancelled:
             self._ledger.write(rounds.update().values(closing=True))
         withdraw(session, for_good=cancelled)
+        if not self.is_withdrawn():  # reads lag, or a HIT is gone
+            self.collector.sweep(~hits.c.expired)
+            self.collect_and_pay()
+            return False
         if self._halted != reason:
             self.collector.sweep()
         self.collect_and_pay()
         if cancelled:
-            finished = not self.has_open_work()
+            finished = self.is_through()
         else:  # a market that stops with this process stays up for those who are at work
             in_hand = self._ledger.value(sa.select(total(hits.c.in_hand)))
             finished = not (session.venue.hosted and in_hand)

@@ -1,16 +1,17 @@
 """Writing out a campaign's labels and answers, at any time."""
 
 import json
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from itertools import count
 from pathlib import Path
 
 import numpy as np
 import polars as pl
 import sqlalchemy as sa
+from filelock import FileLock
 
 from turkorch.campaign.evidence import file_digest
-from turkorch.campaign.folder import LABELS, OUTPUTS, UNSETTLED, Folder
+from turkorch.campaign.folder import LABELS, OUTPUTS, UNSETTLED, Folder, Say
 from turkorch.campaign.inputs import input_files
 from turkorch.campaign.ledger import Ledger
 from turkorch.campaign.results import SOURCE_COLUMN, Results, infer_results
@@ -46,7 +47,7 @@ def labels_frame(ledger: Ledger, results: Results) -> pl.DataFrame:
         .fill_nan(None)
         .round(4),
         pl.Series("answers", results.answers.per_task()),
-        pl.Series(STATUS_COLUMN, _statuses(ledger, results)),
+        pl.Series(STATUS_COLUMN, _statuses(results)),
     )
     in_file_order = sa.select(tasks.c.code).where(tasks.c.code < len(codes))
     return _marked(frame, results)[ledger.column(in_file_order.order_by(tasks.c.position))]
@@ -69,7 +70,7 @@ def export(
     labels_path: Path | None,
     answers_path: Path | None,
     *,
-    say: Callable[[str], None],
+    say: Say,
 ) -> Path:
     if labels_path and labels_path.resolve() == (folder / LABELS).resolve():
         labels_path = None
@@ -78,38 +79,45 @@ def export(
     protected += [place / name for place in (folder, real) for name in OUTPUTS]
     for path in filter(None, (labels_path, answers_path)):
         if path.resolve() in {kept.resolve() for kept in protected}:
-            raise InputError(f"{path} is one of the campaign's own files. Name another.")
+            raise InputError(f"{path} is taken by the campaign or by this export. Name another.")
+        protected.append(path)
     with folder.ledger() as ledger:
+        if labels_path:
+            results = infer_results(folder, settings, ledger)
+            write_table(labels_frame(ledger, results), labels_path)
+        else:
+            results = export_labels(folder, settings, ledger, say)
+    if answers_path:
+        write_table(answers_frame(results), answers_path)
+    return labels_path or folder / LABELS
+
+
+def export_labels(folder: Folder, settings: Settings, ledger: Ledger, say: Say) -> Results:
+    # Exports take turns, so that a slow one does not overwrite a later one.
+    with FileLock(folder / ".export.lock"):
         results = infer_results(folder, settings, ledger)
-        if answers_path:
-            write_table(answers_frame(results), answers_path)
-        if labels_path is None:
-            return export_labels(folder, ledger, results, say)
-        write_table(labels_frame(ledger, results), labels_path)
-    return labels_path
-
-
-def export_labels(
-    folder: Folder, ledger: Ledger, results: Results, say: Callable[[str], None]
-) -> Path:
-    path, frame = folder / LABELS, labels_frame(ledger, results)
-    last = ledger.fact("exported") or {}
-    if last and file_digest(path) not in (None, last["file"]):
-        names = (path.with_name(f"labels-edited-{number}.csv") for number in count(1))
-        kept = path.rename(next(name for name in names if not name.exists()))
-        say(f"{path} was edited, and is kept as {kept.name}. Corrections belong in the gold file.")
-    write_table(frame, path)
-    unsettled = frame.filter(pl.col(STATUS_COLUMN) == "unsettled")
-    if len(unsettled):
-        write_table(unsettled, folder / UNSETTLED)
-    labels = {"labels": results.digest, "evidence": results.evidence}
-    ledger.note(
-        exported={"file": file_digest(path), "id_column": id_column(ledger), **labels},
-        simulation=results.simulation,
-    )
+        frame, last = labels_frame(ledger, results), ledger.fact("exported") or {}
+        unsettled = frame.filter(pl.col(STATUS_COLUMN) == "unsettled")
+        for name in (LABELS, UNSETTLED):
+            if last and file_digest(folder / name) not in (None, last[name]):
+                _keep_edited(folder / name, say)
+        write_table(frame, folder / LABELS)
+        if len(unsettled):
+            write_table(unsettled, folder / UNSETTLED)
+        elif last:
+            (folder / UNSETTLED).unlink(missing_ok=True)
+        written = {name: file_digest(folder / name) for name in (LABELS, UNSETTLED)}
+        about = {"labels": results.digest, "evidence": results.evidence, "id": id_column(ledger)}
+        ledger.note(exported=written | about, simulation=results.simulation)
     for note in results.inference.notes:
         say(note)
-    return path
+    return results
+
+
+def _keep_edited(path: Path, say: Say) -> None:
+    names = (path.with_stem(f"{path.stem}-edited-{number}") for number in count(1))
+    kept = path.rename(next(name for name in names if not name.exists()))
+    say(f"{path} was edited, and is kept as {kept.name}. Your own labels belong in the gold file.")
 
 
 def _own_name(name: str, columns: Sequence[str]) -> str:
@@ -127,8 +135,8 @@ def _marked(frame: pl.DataFrame, results: Results) -> pl.DataFrame:
     return frame.with_columns(pl.lit(results.simulation["source"]).alias(SOURCE_COLUMN))
 
 
-def _statuses(ledger: Ledger, results: Results) -> list[str]:
-    stop = ledger.fact("stop") or {}
+def _statuses(results: Results) -> list[str]:
+    stop = results.stop
     finished = stop.get("reason") in ("agreed", "complete", "plateau")
     statuses = np.full(len(results.ids), "done" if finished else "unfinished", dtype=object)
     statuses[stop.get("unsettled", [])] = "unsettled"

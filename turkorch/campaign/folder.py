@@ -1,7 +1,7 @@
 """Where a campaign keeps its ledger and its results."""
 
 import shutil
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import closing, contextmanager
 from dataclasses import dataclass
 from pathlib import Path
@@ -19,6 +19,8 @@ AUDITS, MOCK_MARKET = "past-audits", "mock-market"
 # The ledger comes last: while it is in place, a move that was cut short is made again.
 OUTPUTS = (LABELS, REPORT, AUDIT, UNSETTLED, AUDITS, MOCK_MARKET, LEDGER)
 _LOCK = ".run.lock"
+
+Say = Callable[[str], None]  # tells the user of progress
 
 
 class Busy(TurkorchError):

@@ -83,6 +83,9 @@ class Ledger:
         with self.transaction(writes=False) as connection:
             return connection.execute(query).all()
 
+    def row(self, query: sa.Executable) -> Row | None:
+        return next(iter(self.rows(query)), None)
+
     def column(self, query: sa.Executable) -> list[Any]:
         return [row[0] for row in self.rows(query)]
 

@@ -10,7 +10,14 @@ from turkorch.campaign.buying import Buyer
 from turkorch.campaign.exchange import Exchange
 from turkorch.campaign.images import LocalImage
 from turkorch.campaign.ledger import Row
-from turkorch.campaign.posting import FOR_WORK, find_unconfirmed, post_work, revive, withdraw
+from turkorch.campaign.posting import (
+    FOR_WORK,
+    find_unconfirmed,
+    post_work,
+    refuse_stale_ledger,
+    revive,
+    withdraw,
+)
 from turkorch.campaign.progress import describe_round, read_rounds
 from turkorch.campaign.schema import HitState, hits, offers, rounds
 from turkorch.campaign.session import Session
@@ -36,6 +43,7 @@ class Loop:
         self._stalls = StallWatch(session, self._exchange.collector)
         self._uploaded: set[LocalImage] = set()
         self._in_step_with_market = False
+        self._ledger_is_current = False
         self._idle_polls = 0
         self._reported = (time.monotonic(), "")
 
@@ -76,7 +84,7 @@ class Loop:
             self._exchange.collect_and_pay()
             self._session.venue.check()
             self._report()
-            if not self._exchange.has_open_work():
+            if self._exchange.is_through():
                 if self._post_more() or self._begin_round():
                     continue
                 return True
@@ -99,7 +107,7 @@ class Loop:
 
     def _current_round(self) -> Row | None:
         latest = sa.select(rounds.c.number, rounds.c.closing, rounds.c.active_at)
-        return next(iter(self._ledger.rows(latest.order_by(rounds.c.number.desc()).limit(1))), None)
+        return self._ledger.row(latest.order_by(rounds.c.number.desc()).limit(1))
 
     def _post(self) -> bool:
         """Post all that can be posted. False if the user stepped in meanwhile."""
@@ -109,7 +117,15 @@ class Loop:
                 return False
         return True
 
+    def _check_ledger_once(self) -> None:
+        """Before buying anything, and not at every start: it lists every HIT."""
+        if not self._ledger_is_current:
+            refuse_stale_ledger(self._session)
+            self._ledger_is_current = True
+
     def _post_more(self) -> bool:
+        if self._session.hits(hits.c.state == HitState.PLANNED, FOR_WORK, limit=1):
+            self._check_ledger_once()
         try:
             return bool(post_work(self._session, self._pages, self._uploaded))
         except Refused as refusal:
@@ -141,6 +157,7 @@ class Loop:
             ledger.note(request="paused", pilot_shown=True)
             self._exchange.stop("paused", after_pilot=True)
             return False
+        self._check_ledger_once()
         self._buyer.order(decision)
         return True
 
@@ -188,11 +205,16 @@ class Loop:
             venue.clock.sleep(min(left, NAP_SECONDS))
 
 
-def lift_stop(session: Session, *, unpause: bool, reopen: bool) -> None:
-    """Let a stopped campaign go on. A pause or cancellation holds until the user lifts it."""
+def lift_stop(session: Session, *, unpause: bool, reopen: bool, since: float) -> None:
+    """Let a stopped campaign go on. A pause or cancellation holds until the user lifts it.
+
+    One that was asked for `since` this run began is meant for this run.
+    """
     ledger = session.ledger
     with ledger.transaction():
         reason = (ledger.fact("stop") or {}).get("reason")
+        if ledger.fact("request") and (ledger.fact("requested_at") or 0) >= since:
+            return
         if (reason == "paused" and not unpause) or (reason == "cancelled" and not reopen):
             return
         if reason in ("stalled", "cancelled") and not Exchange(session).has_open_work():

@@ -1,11 +1,11 @@
 """Reaching the marketplace that the settings name."""
 
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator
 from contextlib import AbstractContextManager, contextmanager
 
 import sqlalchemy as sa
 
-from turkorch.campaign.folder import Folder
+from turkorch.campaign.folder import Folder, Say
 from turkorch.campaign.ledger import Ledger
 from turkorch.campaign.schema import HitState, hits
 from turkorch.campaign.session import Session
@@ -13,8 +13,6 @@ from turkorch.campaign.settings import MarketplaceSettings, Settings
 from turkorch.campaign.venue import Venue
 from turkorch.errors import InputError, TurkorchError
 from turkorch.mturk.transport import AWS_ENDPOINTS, Refused, Transport, Unavailable
-
-Say = Callable[[str], None]
 
 AWS_CALLS_PER_SECOND, ENDPOINT_CALLS_PER_SECOND = 5, 1000
 AWS_LAG_SECONDS, ENDPOINT_LAG_SECONDS = 60, 10

@@ -1,12 +1,12 @@
 """The mock: our market on loopback, with simulated workers and a virtual clock."""
 
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator
 from contextlib import contextmanager
 
 import numpy as np
 
 from turkorch.campaign.assumed_crowd import assume_crowd
-from turkorch.campaign.folder import MOCK_MARKET, Folder
+from turkorch.campaign.folder import MOCK_MARKET, Folder, Say
 from turkorch.campaign.ledger import Ledger, field_name
 from turkorch.campaign.settings import Settings
 from turkorch.campaign.venue import Venue
@@ -21,7 +21,7 @@ from turkorch.simulation.workers import FormReader, Workforce, worker_id
 
 @contextmanager
 def simulated_venue(
-    folder: Folder, settings: Settings, ledger: Ledger, say: Callable[[str], None]
+    folder: Folder, settings: Settings, ledger: Ledger, say: Say
 ) -> Iterator[Venue]:
     ids = ledger.task_ids()
     assumed = assume_crowd(folder.directory, settings, ids)

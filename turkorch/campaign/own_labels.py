@@ -8,7 +8,7 @@ from pathlib import Path
 
 import polars as pl
 
-from turkorch.campaign.folder import Folder
+from turkorch.campaign.folder import Folder, Say
 from turkorch.campaign.images import LocalImage
 from turkorch.campaign.inputs import read_inputs
 from turkorch.campaign.pages import PageTask
@@ -19,8 +19,6 @@ from turkorch.inference.answers import UNKNOWN
 from turkorch.tables import read_table, write_table
 
 GOLD_FILE = "gold.csv"
-
-Announce = Callable[[str], None]
 
 
 def preview_page(folder: Folder, settings: Settings) -> str:
@@ -42,7 +40,7 @@ def label_tasks(
     pages: TaskPages,
     codes: Sequence[int],
     save: Callable[[dict[int, int]], None],
-    announce: Announce,
+    announce: Say,
 ) -> None:
     """`save` gets each page's classes, by task, as it is submitted."""
     from turkorch.campaign.labelling import label_in_browser
@@ -61,8 +59,8 @@ def label_gold(
     settings: Settings,
     size: int,
     unsettled: bool,
-    announce: Announce,
-    say: Announce,
+    announce: Say,
+    say: Say,
 ) -> Path:
     """Add the user's labels to the gold file, keeping whatever else it holds."""
     path = folder.directory / (settings.gold or GOLD_FILE)

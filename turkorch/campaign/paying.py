@@ -6,9 +6,11 @@ from functools import partial
 import sqlalchemy as sa
 
 from turkorch.campaign.accounts import PAYABLE, read_accounts
+from turkorch.campaign.audiences import audience
 from turkorch.campaign.ledger import Row
 from turkorch.campaign.schema import (
     BonusState,
+    HitState,
     answers,
     assignments,
     bonuses,
@@ -69,18 +71,25 @@ def promise_payment(session: Session, worker_id: str, amount: Cents, reason: str
         raise InputError(f"{worker_id} submitted no work here. Pay them on Prolific's own site.")
     price = session.bonus_price(amount) if latest else session.price(amount)
     what = f"{format_amount(amount)} to {worker_id}"
+    if latest is None:
+        try:
+            audience(session, [worker_id], strict=True)
+        except Refused as refusal:
+            raise InputError(f"{worker_id} cannot be paid. {refusal}") from refusal
     with ledger.transaction():
         worker = ledger.worker_codes([worker_id])[worker_id]
+        ended = hits.c.state.in_([HitState.DONE, HitState.DROPPED])
+        unclaimed = ended & (hits.c.submitted == 0)
         same_bonus = (by_worker, bonuses.c.amount == amount, bonuses.c.reason == reason)
         same_hit = (offers.c.workers == [worker], offers.c.reward == amount)
         if ledger.count(bonuses.join(assignments), *same_bonus) or ledger.count(
-            offers, *same_hit, offers.c.reason == reason
+            hits.join(offers), *same_hit, offers.c.reason == reason, ~unclaimed
         ):
             return f"{what} for this reason is already recorded. To pay again, give another reason."
         if price > (free := session.uncommitted()):
             raise InputError(
                 f"budget: paying {what} costs {format_amount(price)} with fees, and "
-                f"{format_amount(max(0, free))} is left. Raise the budget."
+                f"{format_amount(max(0, free))} is left. Raise it, and confirm with `run`."
             )
         terms = {"price": price, "reason": reason}
         if latest:

@@ -12,6 +12,7 @@ from turkorch.campaign.schema import POSTED, HitState, hits, offers, rounds, wor
 from turkorch.campaign.session import Session
 from turkorch.campaign.task_pages import TaskPages
 from turkorch.campaign.wages import Wages
+from turkorch.errors import TurkorchError
 from turkorch.mturk.concurrency import CHUNK, chunks
 from turkorch.mturk.documents import html_question
 from turkorch.mturk.records import HitType
@@ -43,15 +44,39 @@ def post_payments(session: Session) -> None:
     for hit in waiting:
         reason = session.ledger.value(sa.select(offers.c.reason).where(offers.c.id == hit.offer))
         page = PageRenderer(_PAYMENT_TITLE, "", f"{reason}\nSubmit to be paid.", []).render([])
-        _post(session, [hit], [page])
+        try:
+            _post(session, [hit], [page])
+        except Refused as refusal:
+            if refusal.out_of_funds or refusal.repeated:
+                raise
+            session.ledger.update(hits, {hit.id: {"state": HitState.DROPPED}})
+            session.say(f"The payment for {reason!r} was not made. {refusal}")
 
 
 def find_unconfirmed(session: Session) -> None:
     """Adopt HITs whose creation was never confirmed. Their tokens may have expired by now."""
-    if unconfirmed := session.hits(hits.c.state == HitState.SENT):
-        listed = {hit.annotation: hit.id for hit in session.requester.hits(session.name)}
-        found = [(hit, listed.get(session.annotation(hit))) for hit in unconfirmed]
-        _confirm(session, [(hit, remote_id) for hit, remote_id in found if remote_id])
+    if session.ledger.count(hits, hits.c.state == HitState.SENT):
+        _adopt_listed(session)
+
+
+def refuse_stale_ledger(session: Session) -> None:
+    """An older copy of the ledger would buy again what was bought after it was made."""
+    if session.ledger.count(hits, hits.c.remote_id.is_not(None)) and (
+        unknown := _adopt_listed(session)
+    ):
+        raise TurkorchError(
+            f"The marketplace has {unknown:,} HITs of this campaign that {session.ledger.path} "
+            "does not know, so it is an older copy. Nothing was posted. Restore the latest copy; "
+            "`turkorch reconcile` names the HITs, and `export` still works."
+        )
+
+
+def _adopt_listed(session: Session) -> int:
+    """Returns the number of listed HITs that the ledger has never planned."""
+    listed = {hit.annotation: hit.id for hit in session.requester.hits(session.name)}
+    found = [(hit, listed.pop(session.annotation(hit), None)) for hit in session.hits()]
+    _confirm(session, [(hit, id_) for hit, id_ in found if id_ and not hit.remote_id])
+    return len(listed)
 
 
 def withdraw(session: Session, *, for_good: bool) -> None:
@@ -73,7 +98,7 @@ def withdraw(session: Session, *, for_good: bool) -> None:
 def revive(session: Session) -> None:
     paused = session.hits(hits.c.state == HitState.PAUSED)
     session.ledger.update(hits, {hit.id: {"expired": False} for hit in paused})
-    until = session.now() + _lifetime(session)
+    until = session.now() + session.lifetime_seconds
     _set_expiry(session, paused, until, state=HitState.OPEN, finished_at=None)
 
 
@@ -83,10 +108,6 @@ def _upload(session: Session, images: Sequence[LocalImage]) -> None:
         session.calls.each(
             lambda i: extension.put_media(i.name, i.content_type, i.path.read_bytes()), images
         )
-
-
-def _lifetime(session: Session) -> int:
-    return round(session.settings.hit.lifetime_hours * 3600)
 
 
 def _move(session: Session, state: HitState, condition: sa.ColumnElement[bool]) -> None:
@@ -138,7 +159,7 @@ def _post(session: Session, chosen: Sequence[Row], pages: Sequence[str]) -> None
                 types[hit.offer],
                 html_question(page),
                 hit.assignments,
-                _lifetime(session),
+                session.lifetime_seconds,
                 session.annotation(hit),
             )
         except Refused as refusal:
@@ -147,6 +168,9 @@ def _post(session: Session, chosen: Sequence[Row], pages: Sequence[str]) -> None
             raise
 
     with ledger.transaction():
+        newly = [hit for hit in chosen if hit.round and hit.state == HitState.PLANNED]
+        if newly and sum(hit.assignments * hit.price for hit in newly) > session.uncommitted():
+            return  # a payment took the money meanwhile; the caller chooses again
         wording = ledger.value(sa.select(sa.func.max(wordings.c.version)))
         intent = {"state": HitState.SENT, "sent_at": session.now(), "wording": wording}
         ledger.update(hits, {hit.id: intent for hit in chosen})
@@ -161,7 +185,11 @@ def _post(session: Session, chosen: Sequence[Row], pages: Sequence[str]) -> None
 def _confirm(session: Session, posted: Sequence[tuple[Row, str]]) -> None:
     with session.ledger.transaction():
         session.ledger.update(
-            hits, {hit.id: {"state": HitState.OPEN, "remote_id": id_} for hit, id_ in posted}
+            hits,
+            {
+                hit.id: {"state": HitState.OPEN, "remote_id": id_, "sent_at": session.now()}
+                for hit, id_ in posted
+            },
         )
         active = {hit.round: {"active_at": session.now()} for hit, _ in posted if hit.round}
         session.ledger.update(rounds, active)

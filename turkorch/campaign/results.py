@@ -31,6 +31,7 @@ class Results:
     gold: Codes
     inference: Inference
     evidence: str  # a digest of all that the labels were inferred from
+    stop: dict[str, Any]  # why the campaign had stopped, if it had
     simulation: dict[str, Any] | None  # None if people gave the answers
 
     @property
@@ -58,13 +59,13 @@ def infer_results(folder: Folder, settings: Settings, ledger: Ledger) -> Results
     with ledger.transaction(writes=False):
         classes, ids, worker_ids = ledger.fact("labels"), ledger.task_ids(), ledger.worker_ids()
         answers, _ = read_answers(ledger, settings.excluded)
-        basis = evidence(folder, settings, ledger)
+        basis, stop = evidence(folder, settings, ledger), ledger.fact("stop") or {}
     gold = read_gold_labels(folder.directory, settings.gold, classes, ids)
     inference = infer(answers, settings.method, gold)
     simulation = None
     if ledger.fact("simulated"):
         simulation = _describe_simulation(folder, settings, ids, worker_ids, answers, inference)
-    return Results(classes, ids, worker_ids, answers, gold, inference, basis, simulation)
+    return Results(classes, ids, worker_ids, answers, gold, inference, basis, stop, simulation)
 
 
 def read_comments(ledger: Ledger) -> list[tuple[str, str]]:

@@ -1,22 +1,24 @@
 """`run`: check everything, get a yes, and start or resume the loop."""
 
 import secrets
+import time
 from collections.abc import Callable
 from dataclasses import dataclass
 
 from turkorch.campaign import changes
 from turkorch.campaign.accounts import read_accounts
 from turkorch.campaign.exporting import export_labels
-from turkorch.campaign.folder import LABELS, LEDGER, Folder
+from turkorch.campaign.folder import LABELS, LEDGER, Folder, Say
 from turkorch.campaign.inputs import NO_LOCAL_IMAGES, Inputs, read_inputs
 from turkorch.campaign.known_answers import read_gold_labels
 from turkorch.campaign.ledger import Ledger, digest
 from turkorch.campaign.loop import Loop, lift_stop
-from turkorch.campaign.marketplaces import Say, identity, open_session, refuse_other_kind
+from turkorch.campaign.marketplaces import identity, open_session, refuse_other_kind
 from turkorch.campaign.pilot import review_pilot
-from turkorch.campaign.results import SOURCE_COLUMN, infer_results
+from turkorch.campaign.results import SOURCE_COLUMN
 from turkorch.campaign.session import Session
 from turkorch.campaign.settings import Settings
+from turkorch.campaign.settings_file import SETTINGS_FILE
 from turkorch.errors import InputError
 from turkorch.money import Cents, format_amount
 from turkorch.tables import read_text
@@ -45,6 +47,7 @@ def run_campaign(
     simulated = folder.simulates(settings)
     if once and settings.marketplace.kind == "prolific" and not simulated:
         raise InputError("--once: participants need the site, which is up only while `run` runs.")
+    began = time.time()
     with folder.locked():
         past = _read_past(folder, settings)
         starting = not past.goes_on or folder.dry_run
@@ -59,17 +62,18 @@ def run_campaign(
         if not goes_on:
             _start_ledger(folder, settings, past.salt)
         with folder.ledger() as ledger:
-            ledger.note(confirmed_budget=settings.budget, rehearsed=rehearsed)
+            text = read_text(folder.directory / SETTINGS_FILE)
+            ledger.note(confirmed_budget=settings.budget, rehearsed=rehearsed, settings=text)
             for news in changes.adopt(ledger, settings, inputs):
                 say(news)
             ids = ledger.task_ids()
             gold = read_gold_labels(folder.directory, settings.gold, settings.labels, ids)
             with open_session(folder, settings, ledger, say) as session:
                 _check_marketplace(session, inputs, once)
-                lift_stop(session, unpause=not once, reopen=reopen)
+                lift_stop(session, unpause=not once, reopen=reopen, since=began)
                 Loop(session, inputs.pages, gold).run(once=once)
             if stop := ledger.fact("stop"):
-                export_labels(folder, ledger, infer_results(folder, settings, ledger), say)
+                export_labels(folder, settings, ledger, say)
                 if stop.get("after_pilot"):
                     say(review_pilot(folder, settings))
 

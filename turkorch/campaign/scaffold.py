@@ -8,7 +8,7 @@ from pathlib import Path
 from typing import Any
 
 from turkorch.campaign.samples import sample_messages, sample_shapes
-from turkorch.campaign.settings_file import SETTINGS_FILE
+from turkorch.campaign.settings_file import SETTINGS_FILE, parse_settings
 from turkorch.errors import InputError
 from turkorch.tables import replacing, write_table
 
@@ -41,6 +41,7 @@ def write_campaign(directory: Path, example: str, tasks: Path | None, **values: 
     for key, value in values.items():
         if value is not None:
             text = _with_setting(text, key, value)
+    parse_settings(text, directory / SETTINGS_FILE)
     with replacing(directory / SETTINGS_FILE) as scratch:
         scratch.write_text(text, "utf-8")
     if not tasks and not (directory / "tasks.csv").exists():

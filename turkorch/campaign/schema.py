@@ -162,7 +162,7 @@ audits = sa.Table(
     "audits",
     metadata,
     _key("look"),
-    _required("population", sa.Text),  # a digest of the tasks that it was drawn from
+    _required("population", sa.Text),  # a digest of the tasks and labels that it was drawn from
     _required("sample", sa.JSON),
     sa.Column("truth", sa.JSON),
     sa.Column("labels", sa.Text),  # a digest of the labels that it scored

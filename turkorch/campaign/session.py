@@ -1,11 +1,12 @@
 """A ledger and its marketplace, open together."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass
 
 import sqlalchemy as sa
 
 from turkorch.campaign.accounts import read_accounts
+from turkorch.campaign.folder import Say
 from turkorch.campaign.ledger import Ledger, Row
 from turkorch.campaign.prices import listed_price, needs_masters
 from turkorch.campaign.schema import hits, offers
@@ -20,7 +21,7 @@ class Session:
     settings: Settings
     ledger: Ledger
     venue: Venue
-    say: Callable[[str], None]
+    say: Say
 
     def __post_init__(self) -> None:
         self.requester = self.venue.requester
@@ -29,6 +30,10 @@ class Session:
         self.name = f"turkorch:{self.ledger.uid}"
         # Payments to one person stand apart, so that they stay open when recruiting stops.
         self.work_prefix, self.payment_prefix = f"{self.name}:", f"{self.name}-pay:"
+
+    @property
+    def lifetime_seconds(self) -> int:
+        return round(self.settings.hit.lifetime_hours * 3600)
 
     def now(self) -> float:
         return self.venue.clock.now()
@@ -48,7 +53,8 @@ class Session:
         )
 
     def uncommitted(self) -> Cents:
-        return self.settings.budget - read_accounts(self.ledger).committed
+        budget: Cents = min(self.settings.budget, self.ledger.fact("confirmed_budget"))
+        return budget - read_accounts(self.ledger).committed
 
     def price(self, reward: Cents, pool: int | None = None) -> Cents:
         extension = self.venue.extension

@@ -231,7 +231,11 @@ class Settings(Section):
     @property
     def own_qualifications(self) -> set[str]:
         """The ids that are named here, other than those built into the marketplace."""
-        named = {q.id for part in (self.hit, *self.pools) for q in part.qualifications}
+        named = {
+            q.id
+            for pool in self.worker_pools
+            for q in self.hit.qualifications + pool.qualifications
+        }
         system = {*_SYSTEM_QUALIFICATIONS, *_SYSTEM_QUALIFICATIONS.values()}
         return named - system - set(MASTERS_QUALIFICATIONS)
 

@@ -31,9 +31,12 @@ def read_settings(directory: Path) -> Settings:
         raise InputError(f"{path} does not exist. `turkorch init {directory}` writes one.")
     if path.stat().st_size > MAX_SETTINGS_BYTES:
         raise InputError(f"{path} is larger than {MAX_SETTINGS_BYTES >> 20} MB")
-    text = read_text(path)
+    return parse_settings(read_text(path), path)
+
+
+def parse_settings(text: str, path: Path) -> Settings:
     try:
-        given = tomllib.loads("\n".join(text.split("\r\n")), parse_float=Decimal)
+        given = tomllib.loads(text, parse_float=Decimal)
     except RecursionError as error:
         raise InputError(f"{path}: values are nested too deeply") from error
     except ValueError as error:

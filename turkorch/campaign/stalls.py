@@ -43,7 +43,7 @@ class StallWatch:
         if idle < self._patience() or idle < self._patience(current):
             return False
         silence = f"Nothing has been submitted for {_span(idle)}"
-        if not self._is_restricted():
+        if not (session.settings.marketplace.patience_minutes or self._is_restricted()):
             if current.number not in self._explained:
                 self._explained.add(current.number)
                 session.say(f"{silence}. {self._advice()} The HITs stay open until they expire.")

@@ -1,15 +1,15 @@
 """`pause`, `cancel` and `pay`: the wish goes into the ledger, and whoever holds the lock acts."""
 
+import re
 import time
 from collections.abc import Callable
 
 from turkorch.campaign.exchange import Exchange, Halt
 from turkorch.campaign.exporting import export_labels
-from turkorch.campaign.folder import Busy, Folder
-from turkorch.campaign.marketplaces import Say, open_session
+from turkorch.campaign.folder import Busy, Folder, Say
+from turkorch.campaign.marketplaces import open_session
 from turkorch.campaign.paying import adopt_reported_spend, promise_payment, send_bonuses
 from turkorch.campaign.posting import find_unconfirmed, post_payments
-from turkorch.campaign.results import infer_results
 from turkorch.campaign.session import Session
 from turkorch.campaign.settings import Settings
 from turkorch.errors import InputError
@@ -26,25 +26,32 @@ def halt(folder: Folder, settings: Settings, reason: Halt, say: Say) -> None:
         def stopped() -> str | None:
             return (ledger.fact("stop") or {}).get("reason")
 
+        was_running = folder.running
         with ledger.transaction():
             if ledger.fact("request") == "cancelled":
                 reason = "cancelled"
-            elif stopped() not in (None, "paused"):
-                say("The campaign has already stopped, and nothing is open.")
+            elif stopped() not in (None, "paused") and not was_running:
+                say("The campaign has already stopped, and none of its work is on offer.")
                 return
-            ledger.note(request=reason)
+            ledger.note(request=reason, requested_at=time.time())
         _wait_until(lambda: stopped() == reason or not folder.running)
+        if was_running and stopped() == reason:
+            return
         try:
             with folder.locked(), open_session(folder, settings, ledger, say) as session:
-                exchange = Exchange(session)
-                # The second step closes the HITs that the first one expired, once reads show all.
-                if not exchange.halt(reason):
-                    session.venue.clock.sleep(session.venue.lag_seconds)
-                    exchange.halt(reason)
-                export_labels(folder, ledger, infer_results(folder, settings, ledger), say)
+                _halt_here(session, reason)
+                export_labels(folder, settings, ledger, say)
         except Busy:
-            if stopped() != reason:
-                say("The running loop has been asked, and has not finished doing it yet.")
+            say("The running loop has been asked, and has not finished doing it yet.")
+
+
+def _halt_here(session: Session, reason: Halt) -> None:
+    exchange, venue = Exchange(session), session.venue
+    while not (finished := exchange.halt(reason)) and not exchange.is_withdrawn():
+        venue.clock.sleep(1)
+    if not finished:  # a second step closes the HITs that the first expired, once reads show all
+        venue.clock.sleep(venue.lag_seconds)
+        exchange.halt(reason)
 
 
 def pay(
@@ -55,6 +62,8 @@ def pay(
     reason: str,
     say: Say,
 ) -> None:
+    if not re.fullmatch(r"[!-~]{1,64}", worker):
+        raise InputError(f"{worker!r} is not a worker's id.")
     if not amount or not 0 < len(reason) <= MAX_REASON or not reason.isprintable():
         raise InputError(
             f"Give an amount above zero, and a reason of up to {MAX_REASON} characters."

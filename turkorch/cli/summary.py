@@ -41,7 +41,7 @@ def _status_lines(s: "Status") -> Iterator[str]:
     if s.lost_hits:
         yield f"{s.lost_hits} HITs are missing from the marketplace; see `turkorch reconcile`."
     if s.unsettled:
-        yield f"{s.unsettled:,} tasks are left for you to settle: see unsettled.csv."
+        yield f"{s.unsettled:,} tasks are in unsettled.csv; see `turkorch gold --unsettled`."
     estimates = {"replica agreement": s.replica_agreement, "estimated error": s.estimated_error}
     if known := [f"{name} {value:.1%}" for name, value in estimates.items() if value is not None]:
         yield f"{' and '.join(known).capitalize()}: optimistic, as crowds can be wrong together."

@@ -11,7 +11,7 @@ from turkorch.money import Cents, format_amount, parse_amount
 from turkorch.mturk.records import Assignment, Bonus, Hit, HitType
 from turkorch.mturk.transport import Refused, Reply, Transport, Unavailable
 
-_EXISTING_HIT = re.compile(r"\bID\W+([\w-]+)\W+already exists", re.IGNORECASE)
+_EXISTING_HIT = re.compile(r"""\bID\s+['"]?([^'"\s]+)['"]?\s+already exists""", re.IGNORECASE)
 _STATUSES = ["Submitted", "Approved", "Rejected"]
 
 
@@ -21,7 +21,9 @@ class Requester:
         self._call = transport.call
 
     def balance(self) -> Cents:
-        return parse_amount(self._call("GetAccountBalance")["AvailableBalance"])
+        if (balance := self._call("GetAccountBalance").get("AvailableBalance")) is None:
+            raise Unavailable(f"{self.transport.endpoint_url} does not speak the Requester API")
+        return parse_amount(balance)
 
     def create_hit_type(self, hit_type: HitType) -> str:
         reply = self._call(

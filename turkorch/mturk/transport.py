@@ -184,7 +184,10 @@ class Transport:
             raise
         except exceptions.BotoCoreError as error:
             raise self._silence(error) from error
-        if "x-turkorch-extension" in reply["ResponseMetadata"]["HTTPHeaders"]:
+        headers = reply["ResponseMetadata"]["HTTPHeaders"]
+        if "html" in headers.get("content-type", ""):  # such as a network's sign-in page
+            raise self._silence("a web page came in place of a reply")
+        if "x-turkorch-extension" in headers:
             self.has_extension = True
         return reply
 

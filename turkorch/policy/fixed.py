@@ -11,10 +11,10 @@ def fixed(goal: Goal, history: History) -> Buy | Stop:
     level = goal.redundancy
     short = history.answers.per_task() < level
     if not short.any():
-        return Stop("complete", Reading(note=f"Every task has {level} answers."))
+        return Stop("complete", Reading(note=f"Every task has a redundancy of {level}."))
     wanted = top_up(goal, history, level)
     if batches := within_budget(goal, history, wanted):
-        note = f"Bringing {short.sum():,} tasks toward {level} answers each."
+        note = f"Bringing {short.sum():,} tasks toward a redundancy of {level}."
         return Buy(batches, Reading(note=note))
     shortfall = f"{short.sum():,} tasks have fewer than {level} answers"
     if wanted:

@@ -6,7 +6,7 @@ from dataclasses import dataclass, replace
 import numpy as np
 from numpy.typing import NDArray
 
-from turkorch.inference.answers import UNKNOWN, Answers, Codes
+from turkorch.inference.answers import UNKNOWN, Answers, Codes, tally
 from turkorch.inference.result import Inference
 from turkorch.inference.spectral import spectral_start
 from turkorch.inference.worker_model import fit_workers
@@ -89,8 +89,8 @@ class Scenario:
 
 def _labels(answers: Answers, gold: Codes) -> Codes:
     """The core of `auto`, without its search for rings, which would take most of a trial."""
-    if not len(answers):
-        return gold
+    if not answers.overlap(gold):
+        return Inference.from_scores(tally(answers), answers, gold).labels
     fit = fit_workers(answers, gold, rival=spectral_start(answers, gold))
     return Inference.from_scores(fit.posterior, answers, gold).labels
 
