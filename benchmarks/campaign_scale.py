@@ -15,7 +15,7 @@ from pathlib import Path
 from tests.support.campaigns import TURKORCH, World, turkorch
 from tests.support.market import create_hit
 from turkorch.campaign.folder import Folder
-from turkorch.campaign.ledger import field_name
+from turkorch.campaign.ledger.store import field_name
 from turkorch.market import schema
 from turkorch.simulation import crowds
 from turkorch.simulation.workers import FormReader, Workforce

@@ -21,7 +21,7 @@ import numpy as np
 from tests.support.market import client_for, create_hit
 from tests.support.postgres import new_database
 from tests.support.site import RENDERER, ServerProcess
-from turkorch.campaign.pages import PageTask
+from turkorch.campaign.inputs.pages import PageTask
 from turkorch.market.hosting import opened
 from turkorch.market.location import Wishes
 from turkorch.market.site import passes

@@ -9,7 +9,7 @@ from pathlib import Path
 import pytest
 import typer
 
-from turkorch.campaign.settings import Settings
+from turkorch.campaign.settings.model import Settings
 from turkorch.cli import app
 
 ROOT = Path(__file__).parent.parent

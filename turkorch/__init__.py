@@ -8,7 +8,7 @@ from turkorch.errors import InputError, TurkorchError
 if TYPE_CHECKING:
     from turkorch.aggregation import Aggregation, aggregate, analyze
     from turkorch.api import Campaign
-    from turkorch.campaign.status import Status
+    from turkorch.campaign.results.status import Status
 
 __version__ = "0.1.0"
 __all__ = [
@@ -27,7 +27,7 @@ _HOMES = {
     "aggregate": "aggregation",
     "analyze": "aggregation",
     "Campaign": "api",
-    "Status": "campaign.status",
+    "Status": "campaign.results.status",
 }
 
 if not TYPE_CHECKING:

@@ -8,14 +8,14 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Any, Self
 
 from turkorch.campaign.folder import REHEARSAL, REPORT, Folder, Say
-from turkorch.campaign.settings import Settings
-from turkorch.campaign.settings_file import (
+from turkorch.campaign.results.status import Status, read_status
+from turkorch.campaign.settings.model import Settings
+from turkorch.campaign.settings.reading import (
     SETTINGS_FILE,
     SettingsError,
     parse_settings,
     read_settings,
 )
-from turkorch.campaign.status import Status, read_status
 from turkorch.errors import InputError
 from turkorch.money import parse_amount
 
@@ -58,7 +58,7 @@ class Campaign:
         target_error: float | None = None,
     ) -> Self:
         """Write a commented campaign, with sample tasks unless you name your own."""
-        from turkorch.campaign.scaffold import write_campaign
+        from turkorch.campaign.commands.scaffold import write_campaign
 
         write_campaign(
             Path(path),
@@ -74,7 +74,7 @@ class Campaign:
     @classmethod
     def demo(cls, path: Location = "demo", *, progress: Say = _log.info) -> Self:
         """Run a whole campaign on simulated workers, ending in labels and a report."""
-        from turkorch.campaign.scaffold import write_demo
+        from turkorch.campaign.commands.scaffold import write_demo
 
         write_demo(Path(path))
         campaign = cls.open(path, progress=progress)
@@ -90,7 +90,7 @@ class Campaign:
         try:
             return read_settings(self._folder.directory)
         except SettingsError as error:
-            from turkorch.campaign.inputs import read_inputs
+            from turkorch.campaign.inputs.reading import read_inputs
 
             try:
                 if error.usable:
@@ -101,8 +101,8 @@ class Campaign:
 
     def preview(self) -> Path:
         """Check all the input, and write the page that a worker gets."""
-        from turkorch.campaign.own_labels import preview_page
-        from turkorch.tables import replacing
+        from turkorch.campaign.commands.own_labels import preview_page
+        from turkorch.files import replacing
 
         page = preview_page(self._folder, self.read_settings())
         with replacing(path := self._folder.directory / "preview.html") as scratch:
@@ -111,7 +111,7 @@ class Campaign:
 
     def plan(self) -> dict[str, Any]:
         """Forecast cost and error under each policy. Spends nothing."""
-        from turkorch.campaign.planning import plan_campaign
+        from turkorch.campaign.commands.planning import plan_campaign
 
         return plan_campaign(self._folder, self.read_settings())
 
@@ -125,7 +125,7 @@ class Campaign:
         confirm: Callable[[str], bool] | None = None,
     ) -> Status:
         """Run or resume. Real money needs `yes`, or a `confirm` that accepts the stated cost."""
-        from turkorch.campaign.running import run_campaign
+        from turkorch.campaign.commands.running import run_campaign
 
         def agrees(cost: str) -> bool:
             if confirm and not yes:
@@ -143,29 +143,29 @@ class Campaign:
 
     def pause(self) -> Status:
         """Take the open HITs off offer until the next `run`."""
-        from turkorch.campaign.stepping_in import halt
+        from turkorch.campaign.commands.stepping_in import halt
 
         halt(self._folder, self._working_settings(quietly=True), "paused", self._say)
         return self.status()
 
     def cancel(self) -> Status:
         """Buy nothing more. Work that is submitted later is collected and paid by `run`."""
-        from turkorch.campaign.stepping_in import halt
+        from turkorch.campaign.commands.stepping_in import halt
 
         halt(self._folder, self._working_settings(quietly=True), "cancelled", self._say)
         return self.status()
 
     def pay(self, worker: str, amount: str | Decimal, reason: str) -> Status:
         """Pay one person out of the budget, such as someone whose HIT broke."""
-        from turkorch.campaign.stepping_in import pay
+        from turkorch.campaign.commands.stepping_in import pay
 
         pay(self._folder, self.read_settings(), worker, parse_amount(amount), reason, self._say)
         return self.status()
 
     def reconcile(self) -> list[str]:
         """Every difference between the ledger and the marketplace."""
-        from turkorch.campaign.marketplaces import open_session
-        from turkorch.campaign.reconciling import reconcile
+        from turkorch.campaign.commands.reconciling import reconcile
+        from turkorch.campaign.venues.marketplaces import open_session
 
         folder, settings = self._folder, self.read_settings()
         with (
@@ -177,15 +177,15 @@ class Campaign:
 
     def labels(self) -> "pl.DataFrame":
         """The labels so far, as `export` writes them."""
-        from turkorch.campaign.exporting import labels_frame
-        from turkorch.campaign.results import infer_results
+        from turkorch.campaign.results.exporting import labels_frame
+        from turkorch.campaign.results.labels import infer_results
 
         with self._folder.ledger() as ledger:
             return labels_frame(ledger, infer_results(self._folder, self.read_settings(), ledger))
 
     def export(self, output: Location | None = None, *, answers: Location | None = None) -> Path:
         """Write the labels so far, by default to labels.csv; and each answer too, if asked."""
-        from turkorch.campaign.exporting import export
+        from turkorch.campaign.results.exporting import export
 
         paths = (Path(path) if path else None for path in (output, answers))
         return export(self._folder, self.read_settings(), *paths, say=self._say)
@@ -197,14 +197,14 @@ class Campaign:
 
         With `browser`, the sample is served as a page, and `browser` is called with its link.
         """
-        from turkorch.campaign.auditing import audit
+        from turkorch.campaign.commands.auditing import audit
 
         audit(self._folder, self.read_settings(), size, again, browser, self._say)
         return self.status()
 
     def gold(self, browser: Say, size: int = 50, *, unsettled: bool = False) -> Path:
         """Label random tasks, or the unsettled ones, on a page, and add them to the gold file."""
-        from turkorch.campaign.own_labels import label_gold
+        from turkorch.campaign.commands.own_labels import label_gold
 
         return label_gold(self._folder, self.read_settings(), size, unsettled, browser, self._say)
 

@@ -3,7 +3,7 @@ import os
 import pytest
 from PIL import Image
 
-from turkorch.campaign.images import MAX_IMAGE_BYTES, check_images
+from turkorch.campaign.inputs.images import MAX_IMAGE_BYTES, check_images
 
 
 def picture(path, kind=None):

@@ -4,7 +4,8 @@ import pytest
 
 from tests.support.campaigns import read_csv, write_csv, write_settings, write_tasks
 from turkorch import Campaign, InputError
-from turkorch.campaign import settings_file, task_file
+from turkorch.campaign.inputs import task_file
+from turkorch.campaign.settings import reading as settings_file
 
 
 def problems(directory, **settings):

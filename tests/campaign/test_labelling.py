@@ -8,9 +8,9 @@ from PIL import Image
 from playwright.sync_api import expect
 
 from tests.support.browser import answer_page, browser, tasks_frame, visit  # noqa: F401
-from turkorch.campaign.images import check_images
-from turkorch.campaign.labelling import label_in_browser
-from turkorch.campaign.pages import PageRenderer, PageTask
+from turkorch.campaign.commands.labelling import label_in_browser
+from turkorch.campaign.inputs.images import check_images
+from turkorch.campaign.inputs.pages import PageRenderer, PageTask
 
 RENDERER = PageRenderer("Pets", "Which?", "", ["cat", "dog"])
 TASKS = [PageTask(f"t{n}", text, None, {}) for n, text in enumerate(["dog", "cat", "dog"])]

@@ -7,8 +7,8 @@ from alembic.autogenerate import compare_metadata
 from alembic.migration import MigrationContext
 
 from turkorch import TurkorchError
-from turkorch.campaign.ledger import MIGRATIONS
-from turkorch.campaign.schema import metadata
+from turkorch.campaign.ledger.schema import metadata
+from turkorch.campaign.ledger.store import MIGRATIONS
 from turkorch.database import open_database
 from turkorch.market import schema
 

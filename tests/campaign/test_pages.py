@@ -5,7 +5,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from turkorch.campaign.pages import PageRenderer, PageTask
+from turkorch.campaign.inputs.pages import PageRenderer, PageTask
 from turkorch.errors import InputError
 from turkorch.mturk.documents import MAX_QUESTION_BYTES, html_question, parse_question
 

@@ -2,7 +2,7 @@ import pytest
 
 from tests.support.campaigns import LABELS, read_csv, truth, write_csv, write_settings, write_tasks
 from turkorch import Campaign, InputError
-from turkorch.campaign.scaffold import examples
+from turkorch.campaign.commands.scaffold import examples
 from turkorch.market.market import OPENING_BALANCE, Market
 from turkorch.money import parse_amount
 

@@ -2,7 +2,8 @@ import pytest
 
 from tests.support.campaigns import right_answers
 from turkorch import InputError
-from turkorch.campaign import posting, stepping_in
+from turkorch.campaign.commands import stepping_in
+from turkorch.campaign.loop import posting
 
 
 def test_a_pause_takes_the_hits_off_offer_and_the_next_run_revives_them(world):

@@ -2,8 +2,8 @@
 
 import pytest
 
-from turkorch.campaign.prolific_checks import site_location
-from turkorch.campaign.settings import Settings
+from turkorch.campaign.settings.model import Settings
+from turkorch.campaign.venues.prolific_checks import site_location
 from turkorch.errors import InputError
 from turkorch.market.prolific.account import LIVE_API, Service
 

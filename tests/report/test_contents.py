@@ -6,7 +6,7 @@ from tests.support.answers import asked
 from tests.support.campaigns import LABELS, right_answers, write_settings, write_tasks
 from tests.support.reports import Report, imported
 from turkorch import Campaign
-from turkorch.campaign.ledger import Ledger
+from turkorch.campaign.ledger.store import Ledger
 from turkorch.market.hosting import opened
 from turkorch.market.location import Wishes
 from turkorch.market.site.passes import invite

@@ -5,7 +5,7 @@ from starlette.responses import HTMLResponse
 from starlette.routing import Route
 
 from tests.support.browser import PHONE, answer_page, press, tasks_frame, visit, wait_until
-from turkorch.campaign.pages import PageRenderer, PageTask
+from turkorch.campaign.inputs.pages import PageRenderer, PageTask
 from turkorch.market.server import running
 from turkorch.mturk.documents import html_question
 

@@ -13,8 +13,8 @@ import pytest
 
 from tests.support.market import client_for, everything, new_market
 from turkorch import Campaign
-from turkorch.campaign import marketplaces
-from turkorch.campaign.venue import Venue
+from turkorch.campaign.venues import marketplaces
+from turkorch.campaign.venues.venue import Venue
 from turkorch.clock import Clock, VirtualClock
 from turkorch.market import refusals, schema
 from turkorch.market.faults import Faults

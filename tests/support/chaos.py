@@ -6,7 +6,7 @@ from unittest.mock import patch
 
 from tests.support.campaigns import World, right_answers
 from turkorch import TurkorchError
-from turkorch.campaign import ledger
+from turkorch.campaign.ledger import store as ledger
 from turkorch.market import refusals
 from turkorch.money import parse_amount
 

@@ -9,7 +9,7 @@ import httpx
 
 from tests.support.market import new_market
 from tests.support.site import RENDERER, Person
-from turkorch.campaign.pages import PageTask
+from turkorch.campaign.inputs.pages import PageTask
 from turkorch.clock import VirtualClock
 from turkorch.market import schema
 from turkorch.market.prolific.account import Account, Service

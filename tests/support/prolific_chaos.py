@@ -11,7 +11,9 @@ from unittest.mock import patch
 from tests.support.campaigns import write_settings, write_tasks
 from tests.support.chaos import Fuse, Killed
 from turkorch import Campaign, TurkorchError
-from turkorch.campaign import ledger, mock, prolific_venue
+from turkorch.campaign.ledger import store as ledger
+from turkorch.campaign.venues import mock
+from turkorch.campaign.venues import prolific as prolific_venue
 from turkorch.clock import VirtualClock
 from turkorch.market import market as market_module
 from turkorch.market import schema

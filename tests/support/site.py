@@ -12,7 +12,7 @@ import httpx
 import pytest
 
 from tests.support.market import client_for, create_hit, new_market
-from turkorch.campaign.pages import PageRenderer, PageTask
+from turkorch.campaign.inputs.pages import PageRenderer, PageTask
 from turkorch.clock import VirtualClock
 from turkorch.market.market import Market
 from turkorch.market.server import running

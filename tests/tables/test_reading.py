@@ -8,8 +8,10 @@ import xlsxwriter
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
+from turkorch import files
 from turkorch.errors import InputError
-from turkorch.tables import files, match_labels, read_table, read_text
+from turkorch.files import read_text
+from turkorch.tables import match_labels, read_table
 
 ROWS = [("01", "café, s'il vous plaît"), ("1", "NA"), ("NA", None)]
 CLEAN = 'id,text\n01,"café, s\'il vous plaît"\n1,NA\nNA,\n'

@@ -8,8 +8,8 @@ from pathlib import Path
 
 from filelock import FileLock, Timeout
 
-from turkorch.campaign.ledger import Ledger
-from turkorch.campaign.settings import Settings
+from turkorch.campaign.ledger.store import Ledger
+from turkorch.campaign.settings.model import Settings
 from turkorch.errors import InputError, TurkorchError
 
 REHEARSAL = "rehearsal"

@@ -11,7 +11,7 @@ from turkorch.cli.summary import describe_status
 
 if TYPE_CHECKING:
     from turkorch.api import Campaign
-    from turkorch.campaign.status import Status
+    from turkorch.campaign.results.status import Status
 
 Rehearsal = Annotated[bool, typer.Option("--dry-run", help="Of the rehearsal.")]
 

@@ -233,7 +233,7 @@ def _wishes(
     from turkorch.market.location import LOCATION_FILE, Wishes
 
     if (directory / "campaign.toml").exists():
-        from turkorch.campaign.settings_file import SettingsError, read_settings
+        from turkorch.campaign.settings.reading import SettingsError, read_settings
 
         try:
             place = read_settings(directory).marketplace

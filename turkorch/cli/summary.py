@@ -4,7 +4,7 @@ from collections.abc import Iterator, Mapping, Sequence
 from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
-    from turkorch.campaign.status import Status
+    from turkorch.campaign.results.status import Status
 
 _STOPS = {
     "agreed": "the replicas agree",

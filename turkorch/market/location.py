@@ -15,6 +15,7 @@ from filelock import FileLock
 from pydantic import TypeAdapter, ValidationError
 
 from turkorch.errors import InputError, TurkorchError
+from turkorch.files import replacing
 
 LOOPBACK = "127.0.0.1"
 DATABASE_FILE, LOCATION_FILE = "market.db", "market.json"
@@ -105,8 +106,6 @@ def recalled(directory: Path) -> Iterator[Location]:
 
 
 def remember(directory: Path, location: Location) -> None:
-    from turkorch.tables import replacing
-
     with replacing(directory / LOCATION_FILE) as scratch:
         scratch.chmod(0o600)  # the database's URL may hold a password
         scratch.write_bytes(_STORED.dump_json(location, indent=2))

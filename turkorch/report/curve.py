@@ -7,14 +7,14 @@ from typing import Any
 import numpy as np
 import sqlalchemy as sa
 
-from turkorch.campaign.accounts import read_accounts
-from turkorch.campaign.history import goal_of
-from turkorch.campaign.ledger import Ledger
-from turkorch.campaign.prices import listed_price
-from turkorch.campaign.progress import RoundSummary
-from turkorch.campaign.results import Results
-from turkorch.campaign.schema import audits, offers
-from turkorch.campaign.settings import Settings
+from turkorch.campaign.ledger.accounts import read_accounts
+from turkorch.campaign.ledger.history import goal_of
+from turkorch.campaign.ledger.progress import RoundSummary
+from turkorch.campaign.ledger.schema import audits, offers
+from turkorch.campaign.ledger.store import Ledger
+from turkorch.campaign.results.labels import Results
+from turkorch.campaign.settings.model import Settings
+from turkorch.campaign.settings.prices import listed_price
 from turkorch.inference.answers import UNKNOWN, Codes
 from turkorch.inference.methods import infer
 from turkorch.inference.result import Inference

@@ -4,11 +4,11 @@ from dataclasses import replace
 from typing import Any
 
 from turkorch.campaign.folder import Folder
-from turkorch.campaign.history import read_history
-from turkorch.campaign.progress import read_rounds
-from turkorch.campaign.results import infer_results
-from turkorch.campaign.settings import Settings
-from turkorch.campaign.status import Status, read_status
+from turkorch.campaign.ledger.history import read_history
+from turkorch.campaign.ledger.progress import read_rounds
+from turkorch.campaign.results.labels import infer_results
+from turkorch.campaign.results.status import Status, read_status
+from turkorch.campaign.settings.model import Settings
 from turkorch.inference.methods import infer
 from turkorch.report import curve
 from turkorch.report.labels import label_facts

@@ -6,11 +6,11 @@ from typing import Any
 import numpy as np
 import sqlalchemy as sa
 
-from turkorch.campaign.exporting import task_rows
-from turkorch.campaign.ledger import Ledger
-from turkorch.campaign.results import Results
-from turkorch.campaign.schema import audits
-from turkorch.campaign.settings import Settings
+from turkorch.campaign.ledger.schema import audits
+from turkorch.campaign.ledger.store import Ledger
+from turkorch.campaign.results.exporting import task_rows
+from turkorch.campaign.results.labels import Results
+from turkorch.campaign.settings.model import Settings
 from turkorch.inference.answers import UNKNOWN
 from turkorch.policy.audit import default_size
 from turkorch.tables.table import name_key

@@ -12,11 +12,11 @@ import jinja2
 from PIL import Image, ImageOps
 
 from turkorch.campaign.folder import Folder
-from turkorch.campaign.images import BROWSER_FORMATS
-from turkorch.campaign.settings import Settings
+from turkorch.campaign.inputs.images import BROWSER_FORMATS
+from turkorch.campaign.settings.model import Settings
+from turkorch.files import replacing
 from turkorch.report.facts import gather_facts
 from turkorch.report.plots import draw_plots
-from turkorch.tables import replacing
 
 THUMBNAIL = (192, 192)
 

@@ -6,10 +6,10 @@ from typing import Any
 
 import numpy as np
 
-from turkorch.campaign.ledger import Ledger
-from turkorch.campaign.results import Results, read_comments
-from turkorch.campaign.settings import Settings
-from turkorch.campaign.status import hourly_pay, worker_pay
+from turkorch.campaign.ledger.store import Ledger
+from turkorch.campaign.results.labels import Results, read_comments
+from turkorch.campaign.results.status import hourly_pay, worker_pay
+from turkorch.campaign.settings.model import Settings
 from turkorch.errors import TurkorchError
 from turkorch.inference.workers import describe_workers
 from turkorch.money import format_amount

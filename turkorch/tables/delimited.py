@@ -11,7 +11,7 @@ from typing import NamedTuple
 import polars as pl
 
 from turkorch.errors import InputError
-from turkorch.tables.files import MAX_FILE_BYTES, read_text
+from turkorch.files import MAX_FILE_BYTES, read_text
 from turkorch.tables.grid import SAMPLE_ROWS, extent, find_header, from_grid
 from turkorch.tables.table import Table, check_size
 

@@ -8,8 +8,8 @@ from pathlib import Path
 import polars as pl
 
 from turkorch.errors import InputError
+from turkorch.files import read_bytes
 from turkorch.tables.delimited import read_delimited
-from turkorch.tables.files import read_bytes
 from turkorch.tables.formulas import unguarded
 from turkorch.tables.records import read_json
 from turkorch.tables.table import Table, check_names

@@ -8,7 +8,7 @@ from pathlib import Path
 import polars as pl
 
 from turkorch.errors import InputError
-from turkorch.tables.files import read_text
+from turkorch.files import read_text
 from turkorch.tables.table import Table, check_names, check_size
 from turkorch.tables.values import parse_json, value_text
 

@@ -10,7 +10,7 @@ from pathlib import Path
 import fastexcel
 
 from turkorch.errors import InputError
-from turkorch.tables.files import MAX_FILE_BYTES, read_bytes
+from turkorch.files import MAX_FILE_BYTES, read_bytes
 from turkorch.tables.grid import SAMPLE_ROWS, find_header, from_grid
 from turkorch.tables.table import Table, check_size, listing
 

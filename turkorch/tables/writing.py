@@ -7,7 +7,7 @@ from pathlib import Path
 import polars as pl
 
 from turkorch.errors import InputError
-from turkorch.tables.files import replacing
+from turkorch.files import replacing
 from turkorch.tables.formulas import guarded
 
 EXCEL_ROWS = 1_048_575  # below the header

@@ -1,0 +1,1 @@
+"""What each command does, from the folder to the result."""

@@ -1,0 +1,1 @@
+"""The user's files, checked before any money is committed."""

@@ -1,0 +1,1 @@
+"""The record of all that a campaign intended, bought and paid."""

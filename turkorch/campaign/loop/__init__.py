@@ -1,0 +1,1 @@
+"""Decide, post, collect, pay."""

@@ -1,0 +1,1 @@
+"""What can be read off a ledger: status, labels and exports."""

@@ -1,0 +1,1 @@
+"""What `campaign.toml` says."""

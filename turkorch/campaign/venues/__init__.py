@@ -1,0 +1,1 @@
+"""The marketplaces that a campaign can run on."""
