@@ -56,6 +56,7 @@ class Campaign:
         question: str | None = None,
         budget: float | None = None,
         target_error: float | None = None,
+        prove: bool = False,
     ) -> Self:
         """Write a commented campaign, with sample tasks unless you name your own."""
         from turkorch.campaign.commands.scaffold import write_campaign
@@ -68,6 +69,7 @@ class Campaign:
             question=question,
             budget=budget,
             target_error=target_error,
+            prove=prove or None,
         )
         return cls.open(path)
 

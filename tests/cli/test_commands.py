@@ -5,7 +5,7 @@ import sys
 import pytest
 
 from tests.support.campaigns import read_csv, turkorch, write_csv
-from turkorch import __version__
+from turkorch import Campaign, __version__
 
 PROMISED = {"stopped_because", "tasks", "answers", "rounds", "spent", "replica_agreement", "audit"}
 
@@ -36,6 +36,17 @@ def test_a_campaign_from_a_raw_file_whose_budget_falls_short(tmp_path):
     assert "cannot reach the target: it buys an error of" in turkorch("plan", tmp_path / "c").stdout
     assert facts("run", tmp_path / "c", status=3)["stopped_because"] == "budget"
     assert {row["label"] for row in read_csv(tmp_path / "c/labels.csv")} == {'a "b"', "ü"}
+
+
+def test_prove_buys_a_margin_and_leaves_the_target_alone(tmp_path):
+    plain = Campaign.init(tmp_path / "plain", example="pools")
+    proving = Campaign.init(tmp_path / "proving", example="pools", prove=True)
+    plan = proving.plan()
+    assert (plan["target_error"], plan["aim"]) == (0.05, 0.025)
+    assert plan["audit"]["allowed_errors"] == 10  # of all 200 tasks
+    status = proving.run()
+    assert status.target_error == 0.05
+    assert status.estimated_error < plain.run().estimated_error
 
 
 @pytest.mark.parametrize("command", ["init", "demo"])

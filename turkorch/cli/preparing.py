@@ -29,6 +29,7 @@ def init(
     question: Annotated[str | None, Option(help="What workers are asked.")] = None,
     budget: Annotated[float | None, Option(help="The most to spend, fees included.")] = None,
     target_error: Annotated[float | None, Option(help="0.03 for 97% right.")] = None,
+    prove: Annotated[bool, Option("--prove", help="Buy the margin that an audit needs.")] = False,
 ) -> None:
     """Write a commented campaign."""
     from turkorch.api import Campaign
@@ -41,6 +42,7 @@ def init(
         question=question,
         budget=budget,
         target_error=target_error,
+        prove=prove,
     )
     print(f"Wrote {directory / 'campaign.toml'}. Edit it, then `turkorch preview {directory}`.")
 

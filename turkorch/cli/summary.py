@@ -93,6 +93,9 @@ def describe_plan(plan: Mapping[str, Any]) -> str:
         f"{_span(plan['hourly_pay'], '{}')} an hour. {plan['price_note']}".rstrip(),
         _verdict(plan),
         _proof(plan["audit"], plan["target_error"]),
+        f"With `prove = true` the policy aims at {plan['aim']:.2%}."
+        if plan["aim"] < plan["target_error"]
+        else "Set `prove = true` to buy that margin.",
     ]
     return "\n".join(lines)
 
@@ -106,8 +109,13 @@ def _verdict(plan: Mapping[str, Any]) -> str:
             f"The budget {outcome} the target: it buys an error of {error}. "
             f"Going on to the end would cost {needed}."
         )
-    if plan["reaches_target"]:
+    if chosen["chance_of_target"] == 1:
         return "The budget should reach the target."
+    if chosen["chance_of_target"]:
+        return (
+            f"The budget should be enough, but the target was met in only "
+            f"{chosen['chance_of_target']:.0%} of the trials. Plan again after a pilot."
+        )
     return f"With this crowd and policy the error would stay at {error}, above the target."
 
 

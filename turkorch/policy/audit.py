@@ -11,6 +11,7 @@ from turkorch.inference.answers import UNKNOWN, Codes
 RISK = 0.05  # of a false "proven", over all the looks at one campaign
 FIRST_LOOK = 0.04
 POWER = 0.8  # the chance of proof that a recommended size or margin gives
+PROVABLE = 0.5  # of the target: the error at which an audit of the default size has that chance
 
 
 @dataclass(frozen=True)
@@ -99,7 +100,7 @@ def default_size(n_tasks: int, target: float, look: int = 0) -> int:
     size = _smallest_size(n_tasks, target, look)
     while size < n_tasks:
         allowed = allowed_errors(size, n_tasks, target, look)
-        if allowed is not None and bdtr(allowed, size, target / 2) >= POWER:
+        if allowed is not None and bdtr(allowed, size, PROVABLE * target) >= POWER:
             return size
         size = (size + size // 100) // 10 * 10 + 10
     return n_tasks

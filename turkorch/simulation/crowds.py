@@ -56,11 +56,16 @@ def spammer_hammer(
 
 
 def mixed(
-    truth: Codes, n_classes: int, n_workers: int = 200, spammers: float = 0.2, seed: int = 0
+    truth: Codes,
+    n_classes: int,
+    n_workers: int = 200,
+    spammers: float = 0.2,
+    seed: int = 0,
+    skill: float = 0.75,
 ) -> Crowd:
-    """Some workers answer at random, and the rest have a skill drawn from Beta(6, 2)."""
-    skills = _rng(seed, 2).beta(6, 2, n_workers) * ~_some(n_workers, spammers, seed, 1)
-    return from_skills(truth, n_classes, skills, seed)
+    """Some workers answer at random. The rest have this mean skill; by default, Beta(6, 2)."""
+    skills = _rng(seed, 2).beta(2 * skill / (1 - skill), 2, n_workers)
+    return from_skills(truth, n_classes, skills * ~_some(n_workers, spammers, seed, 1), seed)
 
 
 def from_skills(truth: Codes, n_classes: int, skills: ArrayLike, seed: int = 0) -> Crowd:

@@ -56,18 +56,27 @@ class Plan:
     from_answers: bool  # whether the crowd was fitted to the answers so far, or only assumed
 
 
-def forecast(goal: Goal, budget: Cents, crowds: Crowds, history: History | None = None) -> Plan:
-    """`budget` is what is left. `crowds` is assumed until the history shows the real crowd."""
-    start = monotonic()
+def forecast(
+    goal: Goal,
+    budget: Cents,
+    crowds: Crowds,
+    history: History | None = None,
+    target: float | None = None,
+) -> Plan:
+    """`budget` is what is left. `crowds` is assumed until the history shows the real crowd.
+
+    `target` is what the labels are judged by, if the goal aims below it.
+    """
+    start, target = monotonic(), target or goal.target_error
     scenario = Scenario(goal, crowds)
     if history and shows_the_crowd(goal, history):
         fitted = FittedCrowds(goal, history)
         scenario = Scenario(goal, fitted, history, fitted.error_floor)
-    proof = proof_needed(max(int((goal.gold == UNKNOWN).sum()), 1), goal.target_error)
+    proof = proof_needed(max(int((goal.gold == UNKNOWN).sum()), 1), target)
     forecasts = {}
     for name, share in TIME_UNTIL.items():
         forecaster = _Forecaster(scenario, POLICIES[name], deadline=start + share * SECONDS)
-        forecasts[name] = forecaster.forecast(budget, proof)
+        forecasts[name] = forecaster.forecast(budget, target, proof)
     forecasts = {name: forecasts[name] for name in POLICIES}
     return Plan(forecasts, proof, from_answers=scenario.history is not None)
 
@@ -94,7 +103,7 @@ class _Forecaster:
         if self.probe.piloted and 2 * self.probe.n_tasks < self.size < self.n_tasks:
             self._allow_for_scale()
 
-    def forecast(self, budget: Cents, proof: Proof) -> Forecast:
+    def forecast(self, budget: Cents, target: float, proof: Proof) -> Forecast:
         finished, trials = self._trials(float(np.interp(budget, self.in_campaign, self.in_trials)))
         stops = [trial.reason for trial in trials]
         costs = self._costs(trials)
@@ -111,7 +120,7 @@ class _Forecaster:
             answers=range_of(answers).widened(doubt).whole(),
             rounds=range_of([trial.rounds for trial in trials]).whole(),
             error=error.at_most(1),
-            chance_of_target=float(np.mean(errors <= self.scenario.goal.target_error)),
+            chance_of_target=float(np.mean(errors <= target)),
             chance_of_proof=float(np.mean([proof.chance(each) for each in errors])),
             chance_out_of_budget=stops.count("budget") / len(stops),
             usual_stop=mode(stops),

@@ -49,12 +49,13 @@ def plan_campaign(folder: Folder, settings: Settings) -> dict[str, Any]:
         return modelled_crowd(settings, goal.n_tasks, seed, so_far.gold)
 
     left = max(0, settings.budget - so_far.spent)
-    plan = forecast(goal, left, crowds, so_far.history)
+    plan = forecast(goal, left, crowds, so_far.history, settings.target_error)
     chosen = plan.forecasts[settings.policy]
     return {
         "tasks": goal.n_tasks,
         "policy": settings.policy,
         "target_error": settings.target_error,
+        "aim": goal.target_error,
         "budget": format_amount(settings.budget),
         "budget_left": format_amount(left),
         "currency": currency,

@@ -66,4 +66,5 @@ def _demo_lines() -> list[bytes]:
 
 def _with_setting(text: str, key: str, value: object) -> str:
     line = f"{key} = {json.dumps(value, ensure_ascii=False)}"
-    return re.sub(rf"^{key} = .*?(?=\s+#|$)", lambda _: line, text, count=1, flags=re.MULTILINE)
+    text, found = re.subn(rf"(?m)^{key} = .*?(?=\s+#|$)", lambda _: line, text, count=1)
+    return text if found else re.sub("(?m)^(?=budget = )", lambda _: f"{line}\n", text, count=1)

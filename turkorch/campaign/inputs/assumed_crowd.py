@@ -76,7 +76,8 @@ def _one_pool(settings: Settings, truth: Codes, seed: int) -> Crowd:
         return crowds.spammer_hammer(truth, n_classes, size, simulation.q, seed)
     if simulation.crowd == "mixed":
         trusted = is_team and "spammers" not in simulation.model_fields_set
-        return crowds.mixed(truth, n_classes, size, 0 if trusted else simulation.spammers, seed)
+        spammers = 0 if trusted else simulation.spammers
+        return crowds.mixed(truth, n_classes, size, spammers, seed, simulation.skill)
     for matrix in simulation.confusions:
         square = [len(row) for row in matrix] == [n_classes] * n_classes
         if not square or not np.allclose(np.sum(matrix, axis=1), 1, atol=0.02):

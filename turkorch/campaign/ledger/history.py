@@ -14,6 +14,7 @@ from turkorch.campaign.ledger.store import Ledger
 from turkorch.campaign.settings.model import Settings
 from turkorch.inference.answers import Answers, Codes
 from turkorch.money import Cents
+from turkorch.policy.audit import PROVABLE
 from turkorch.policy.decisions import IMPORTED, Audience, Batch, Buy, Goal, History, Reading, Round
 
 
@@ -23,7 +24,7 @@ def goal_of(
     return Goal(
         n_tasks=len(gold),
         n_classes=len(settings.labels),
-        target_error=settings.target_error,
+        target_error=settings.target_error * (PROVABLE if settings.prove else 1),
         tasks_per_hit=settings.hit.tasks_per_hit,
         prices=tuple(prices),
         gold=gold,

@@ -167,6 +167,7 @@ class SimulationSettings(Section):
     workers: StrictInt | None = Field(default=None, ge=1, le=100_000)
     q: Share = 0.3
     spammers: Share = 0.2
+    skill: float = Field(default=0.75, gt=0, lt=1)
     confusions: list[list[list[Share]]] = []
     prior: list[Share] | None = None
     truth: Text | None = None
@@ -178,8 +179,9 @@ class SimulationSettings(Section):
             raise ValueError('crowd = "replay" and answers go together')
         if (self.crowd == "confusion") != bool(self.confusions):
             raise ValueError('crowd = "confusion" and confusions go together')
-        if "q" in self.model_fields_set and self.crowd != "spammer-hammer":
-            raise ValueError('q needs crowd = "spammer-hammer"')
+        for key, crowd in (("q", "spammer-hammer"), ("skill", "mixed")):
+            if key in self.model_fields_set and self.crowd != crowd:
+                raise ValueError(f'{key} needs crowd = "{crowd}"')
         return self
 
 
@@ -194,6 +196,7 @@ class Settings(Section):
     gold: Text | None = None
     answers: Text | None = None
     target_error: float = Field(default=0.05, gt=0, lt=0.5)
+    prove: StrictBool = False
     budget: Amount
     policy: Literal["targeted", "doubling", "fixed"] = "targeted"
     method: Literal["auto", "majority", "spectral", "dawid-skene", "robust"] = "auto"
