@@ -63,6 +63,15 @@ def test_an_excluded_worker_is_paid_replaced_and_offered_nothing_more(world):
     world.assert_square()
 
 
+def test_excluding_the_only_worker_of_the_last_rounds_is_not_taken_for_a_stall(world):
+    world.workers = ["AW0"]
+    for tasks in (5, 10, 15):
+        world.configure(tasks, redundancy=1).run(yes=True)
+    world.workers = ["AW0", "AW1"]
+    status = world.configure(exclude_workers=["AW0"]).run(yes=True)
+    assert (status.stopped_because, status.answers) == ("complete", 15)
+
+
 def test_answers_that_the_user_has_are_not_bought_again(world):
     given = [
         {"task": f"t{n}", "worker": w, "label": truth(f"t{n}")} for n in range(10) for w in "ab"

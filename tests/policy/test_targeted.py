@@ -143,6 +143,21 @@ def test_a_ring_is_never_taken_for_agreement_and_gold_settles_it(make):
     assert succeeded(run(crowd, gold=gold), crowd, gold=gold)
 
 
+def test_gold_that_unmasks_the_hired_buys_their_work_again():
+    truth = crowds.invent_truth(5000, 2, seed=1101)
+    crowd = crowds.with_ring(crowds.spammer_hammer(truth, 2, seed=1101))
+    captured, gold = run(crowd, seed=101), gold_for(crowd, 100)
+    assert captured.stop.reason == "plateau" and wrong(captured, crowd).mean() > 0.2
+    assert succeeded(run(crowd, after=captured, gold=gold, seed=101), crowd, gold=gold)
+
+
+def test_a_ring_that_errs_rarely_is_contradicted_by_those_who_were_not_hired():
+    truth = crowds.invent_truth(5000, 5, seed=1105)
+    crowd = crowds.with_ring(crowds.mixed(truth, 5, seed=1105), share=0.2, error=0.1)
+    outcome = run(crowd, seed=105)
+    assert succeeded(outcome, crowd) or "camps" in outcome.stop.reading.note
+
+
 def test_gold_fixes_the_orientation_when_most_workers_are_contrary():
     truth = crowds.invent_truth(1000, 2)
     right = np.array([[0.95, 0.05], [0.05, 0.95]])

@@ -84,6 +84,7 @@ class Stop:
 class Round:
     order: Buy
     filled: Codes  # assignments submitted, by batch; short where workers did not come
+    discounted: bool = False  # it brought work from someone who has been excluded since
 
 
 @dataclass(frozen=True)

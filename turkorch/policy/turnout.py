@@ -15,7 +15,9 @@ SMALLEST_CROWD = 3  # if fewer come from a crowd of unknown size, the others are
 
 def idle_rounds(history: History) -> int:
     """How many rounds in a row have just brought no answer."""
-    return len(history.rounds) - 1 - int(history.round_of.max(initial=IMPORTED))
+    discounted = [index for index, past in enumerate(history.rounds) if past.discounted]
+    latest = int(history.round_of.max(initial=max(discounted, default=IMPORTED)))
+    return len(history.rounds) - 1 - latest
 
 
 def left_blank(history: History) -> bool:

@@ -124,6 +124,7 @@ def _history_on(history: History, tasks: NDArray[np.int64]) -> History:
         ]
         here = round_of == index
         batch_of[here] = (kept.cumsum() - 1)[batch_of[here]]
-        rounds.append(Round(Buy(batches, pilot=past.order.pilot), past.filled[kept]))
+        order = Buy(batches, pilot=past.order.pilot)
+        rounds.append(Round(order, past.filled[kept], past.discounted))
     answers = replace(answers, task=number[answers.task], n_tasks=len(tasks))
     return History(answers, round_of, batch_of, rounds, history.budget)

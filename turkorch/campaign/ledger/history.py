@@ -94,7 +94,7 @@ def read_answers(ledger: Ledger, excluded: Collection[str] = ()) -> tuple[Answer
 def read_history(ledger: Ledger, excluded: Collection[str], budget: Cents) -> History:
     with ledger.transaction(writes=False):
         answers, assignment = read_answers(ledger, excluded)
-        past = _read_rounds(ledger)
+        past = _read_rounds(ledger, excluded)
         origins = ledger.rows(
             sa.select(assignments.c.id, offers.c.round, hits.c.batch)
             .select_from(work)
@@ -107,7 +107,9 @@ def read_history(ledger: Ledger, excluded: Collection[str], budget: Cents) -> Hi
     return History(answers, origin[assignment, 0], origin[assignment, 1], [*past.values()], budget)
 
 
-def _read_rounds(ledger: Ledger) -> dict[int, Round]:
+def _read_rounds(ledger: Ledger, excluded: Collection[str]) -> dict[int, Round]:
+    by_excluded = sa.select(offers.c.round).select_from(work.join(workers))
+    discounted = set(ledger.column(by_excluded.where(workers.c.id.in_(excluded))))
     terms = {
         offer.id: (offer.round, Audience(frozenset(offer.workers), offer.only), offer.pool)
         for offer in ledger.rows(sa.select(offers))
@@ -122,6 +124,7 @@ def _read_rounds(ledger: Ledger) -> dict[int, Round]:
         row.number: Round(
             Buy(batches[row.number], Reading(**row.reading), row.memo, row.pilot),
             np.array(filled[row.number], np.int32),
+            row.number in discounted,
         )
         for row in ledger.rows(sa.select(rounds).where(~rounds.c.void).order_by(rounds.c.number))
     }

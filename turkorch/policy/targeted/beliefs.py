@@ -57,7 +57,7 @@ def believe(goal: Goal, answers: Answers, pool: Codes) -> Beliefs:
         for _ in range(MAX_ITERATIONS):
             votes = tally(given, skills.by_answer.clip(0))
             start = np.where(allowed, np.log(class_prior)[:, None] + lures @ votes.T, -np.inf)
-            joint = _joint(given, skills.by_answer, start, ease_prior)
+            joint = joint_posterior(given, skills.by_answer, start, ease_prior)
             # Ease and skill explain the same disagreements; refitted at once, they would swing.
             earlier, ease_prior = (
                 ease_prior,
@@ -80,7 +80,7 @@ def believe(goal: Goal, answers: Answers, pool: Codes) -> Beliefs:
     return Beliefs(posterior, ease, ease_prior, skills)
 
 
-def _joint(answers: Answers, skill: Floats, start: Floats, ease_prior: Floats) -> Floats:
+def joint_posterior(answers: Answers, skill: Floats, start: Floats, ease_prior: Floats) -> Floats:
     """The posterior by ease, class and task."""
     k, n = start.shape
     cell = answers.label.astype(np.intp) * n + answers.task

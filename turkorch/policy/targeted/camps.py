@@ -12,7 +12,7 @@ from scipy.sparse import csr_array, triu
 from turkorch.inference.answers import UNKNOWN, Answers, Codes, Floats, Mask, tally
 from turkorch.inference.rings import find_rings
 from turkorch.policy.decisions import Goal
-from turkorch.policy.targeted.beliefs import Beliefs
+from turkorch.policy.targeted.beliefs import EASE, Beliefs, joint_posterior
 from turkorch.policy.targeted.memo import Suspicion
 from turkorch.policy.targeted.skills import Skills
 
@@ -22,6 +22,8 @@ FEWEST_SHARED_TASKS = 10
 KINSHIP = np.array([0.5, 0.95])  # how much of one's dissent another of its camp shares
 PAIRS_IN_A_CAMP = np.array([0.03, 0.1, 0.3, 0.6])
 LOG_ODDS = 5.0  # for two camps over one
+WRONG_TOGETHER = np.array([0.02, 0.05, 0.1, 0.2, 0.3])  # shares of the tasks
+CONTRADICTION = 3.0  # log odds
 
 
 def look_for_rings(goal: Goal, unrouted: Answers, last: Suspicion) -> Suspicion:
@@ -52,6 +54,25 @@ def dissent_is_shared(answers: Answers, beliefs: Beliefs) -> bool:
     log_ratio = shared * np.log(kin / chance) + (dissents - shared) * np.log1p(-KINSHIP[:, None])
     ratio = np.exp(log_ratio.clip(max=50)).mean(axis=0)
     return bool(np.log1p(np.outer(PAIRS_IN_A_CAMP, ratio - 1)).sum(axis=1).max() > LOG_ODDS)
+
+
+def outsiders_contradict(answers: Answers, hired: Mask, beliefs: Beliefs) -> bool:
+    """Whether those who were not hired unite against the hired on more tasks than chance explains.
+
+    The second replica comes from the hired too, so it cannot show that they err together.
+    """
+    k, inside, skill = answers.n_classes, hired[answers.worker], beliefs.skills.by_answer
+    ours, theirs = answers.select(inside), answers.select(~inside)
+    shared, flat = (ours.per_task() > 0) & (theirs.per_task() > 1), np.zeros((k, answers.n_tasks))
+    claimed = joint_posterior(ours, skill[inside], flat, beliefs.ease_prior)[..., shared]
+    heard = joint_posterior(theirs, skill[~inside], flat, np.ones(len(EASE)))[..., shared]
+    by_class = claimed.sum(axis=0, dtype=float)
+    if_wrong = (heard[0] * (1 - by_class)).sum(axis=0) / (k - 1)
+    ratio = if_wrong / (claimed * heard.astype(float)).sum(axis=(0, 1))
+    log_odds = np.log1p(np.outer(WRONG_TOGETHER, ratio - 1)) @ np.eye(k)[by_class.argmax(axis=0)]
+    # Among several classes, many workers may just find the same one confusing.
+    excused = log_odds.max(axis=1).clip(0) * (k > 2)
+    return bool((log_odds.sum(axis=1) - excused).max() > CONTRADICTION)
 
 
 def _shared_dissent(answers: Answers, labels: Codes) -> Floats:

@@ -16,7 +16,6 @@ ABLE = 0.7  # a skill
 MONOTONY, STREAK = 0.99, 10  # this share of a worker's answers are one label, and at least so many
 ENOUGH_PAIRS = 5000  # of answers to the same task, to see a skill of about 0.15
 DECISIVE_GOLD = 15
-GOLD_SLIPS = 0.1  # of the gold tasks, even from good workers
 SURPRISE = 0.02
 
 
@@ -52,22 +51,31 @@ def looks_like_guessing(answers: Answers, skills: Skills) -> bool:
     return bool(same - chance < 3 * math.sqrt(chance * (1 - chance) / pairs))
 
 
-def gold_backs_the_favoured(goal: Goal, answers: Answers, skills: Skills) -> bool:
-    """Whether the camp in favour is right on enough gold tasks to settle a division."""
-    wrong = _misses_on_gold(goal, answers, skills, votes_needed=1)
-    return bool(len(wrong) >= DECISIVE_GOLD and wrong.mean() <= max(goal.target_error, GOLD_SLIPS))
+def gold_backs(camp: Mask, goal: Goal, answers: Answers, skills: Skills) -> bool:
+    """Whether these workers are right on enough gold tasks to settle a division.
+
+    A lone worker may slip, but where two agree they must be as good as the target.
+    """
+    alone, together = (_misses_on_gold(camp, goal, answers, votes) for votes in (1, 2))
+    if len(alone) < DECISIVE_GOLD:
+        return False
+    slips = (1 - skills.now[camp].mean()) * (1 - 1 / goal.n_classes)
+    return bool(
+        alone.mean() <= goal.target_error + slips
+        and together.sum() <= goal.target_error * len(together)
+    )
 
 
 def gold_refutes_the_favoured(goal: Goal, answers: Answers, skills: Skills) -> bool:
     """Whether the best workers are wrong together on more gold than the target could explain."""
-    wrong = _misses_on_gold(goal, answers, skills, votes_needed=2)
+    wrong = _misses_on_gold(favoured(skills), goal, answers, votes_needed=2)
     misses = int(wrong.sum())
     return bool(misses > 1 and bdtrc(misses - 1, len(wrong), goal.target_error) < SURPRISE)
 
 
-def _misses_on_gold(goal: Goal, answers: Answers, skills: Skills, votes_needed: int) -> Mask:
-    """For each gold task on which the favoured workers have such a lead: whether it is wrong."""
+def _misses_on_gold(camp: Mask, goal: Goal, answers: Answers, votes_needed: int) -> Mask:
+    """For each gold task on which these workers have such a lead: whether it is wrong."""
     known = goal.gold != UNKNOWN
-    votes = tally(answers.select(favoured(skills)[answers.worker]))[known]
+    votes = tally(answers.select(camp[answers.worker]))[known]
     led = 2 * votes.max(axis=1) - votes.sum(axis=1) >= votes_needed
     return np.asarray(votes[led].argmax(axis=1) != goal.gold[known][led])

@@ -112,8 +112,13 @@ def assess(goal: Goal, history: History) -> Situation:
     roster = replace(roster, pool=np.where(distrusted, NO_POOL, roster.pool))
     heard = ~distrusted[everything.worker]
     answers = everything.select(heard)
-    history = replace(
-        history, answers=answers, round_of=history.round_of[heard], batch_of=history.batch_of[heard]
+    with_ring = set(history.round_of[np.isin(everything.worker, suspicion["now"])].tolist())
+    rounds = [
+        replace(past, discounted=past.discounted or index in with_ring)
+        for index, past in enumerate(history.rounds)
+    ]
+    history = History(
+        answers, history.round_of[heard], history.batch_of[heard], rounds, history.budget
     )
     beliefs = believe(goal, answers, roster.pool)
     check = last_check(goal, history, beliefs)
@@ -139,10 +144,16 @@ def assess(goal: Goal, history: History) -> Situation:
     final = infer(everything, "auto", goal.gold)
     unrouted = answers.select(~roster.routed[heard])
     suspected = everything.per_worker()[suspicion["ever"]].any()  # and not excluded by the user
-    divided = bool(suspected or final.rings) or camps.dissent_is_shared(unrouted, beliefs)
+    hired = answers.select(roster.routed[heard]).per_worker() > 0
+    divided = (
+        bool(suspected or final.rings)
+        or camps.dissent_is_shared(unrouted, beliefs)
+        or camps.outsiders_contradict(answers, hired, beliefs)
+    )
+    relied_on = hired if hired.any() else camps.favoured(beliefs.skills)
     return replace(
         now,
-        divided=divided and not doubts.gold_backs_the_favoured(goal, answers, beliefs.skills),
+        divided=divided and not doubts.gold_backs(relied_on, goal, answers, beliefs.skills),
         labels=final.labels,
         risk=np.where(final.labels == UNKNOWN, 1, beliefs.risk_of(final.labels)),
     )
