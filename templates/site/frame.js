@@ -4,14 +4,28 @@
   const controls = () => [...document.querySelectorAll("input[name], textarea[name], select[name]")]
     .filter(control => !["hidden", "password", "file", "submit", "button"].includes(control.type));
   const ticked = control => ["radio", "checkbox"].includes(control.type);
+  // By attribute, since a field named "action" or "method" hides the form's property.
+  const aimedAtMarket = form => form.getAttribute("action")?.endsWith("/mturk/externalSubmit");
 
-  // What Amazon's externalHIT script did for pages that include it.
   for (const field of document.getElementsByName("assignmentId")) {
     field.value = query.get("assignmentId") ?? "";
-    if (field.form && !field.form.getAttribute("action") && query.has("turkSubmitTo")) {
-      field.form.action = query.get("turkSubmitTo") + "mturk/externalSubmit";
-    }
   }
+  for (const form of document.forms) {
+    const answers = document.forms.length === 1 || form.querySelector("[name=assignmentId]");
+    if (answers && !form.getAttribute("action") && query.has("turkSubmitTo")) {
+      form.setAttribute("action", query.get("turkSubmitTo") + "mturk/externalSubmit");
+    }
+    if (aimedAtMarket(form)) form.setAttribute("method", "post");
+  }
+
+  // A second click would replace the receipt with the refusal of a second submission.
+  let sentAt = -Infinity;
+  addEventListener("submit", event => {
+    if (event.defaultPrevented || !aimedAtMarket(event.target)) return;
+    if (event.timeStamp - sentAt < 10000) return event.preventDefault();
+    sentAt = event.timeStamp;
+    parent.postMessage({sending: true}, "*");
+  });
 
   addEventListener("input", () => parent.postMessage({
     draft: controls().map(control => ticked(control) ? control.checked : control.value),

@@ -70,11 +70,40 @@ def test_waiting_worker_sees_new_work_and_can_skip_previews(browser, site):
 
 def test_late_worker_reads_why_in_the_frame(browser, site):
     site.post()
-    _, frame = accepted(browser, site)
+    page, frame = accepted(browser, site)
     frame.get_by_label("dog").check()
     site.market.clock.sleep(601)
     press(frame, "Submit")
     expect(frame.get_by_role("alert")).to_contain_text("has run out")
+    page.wait_for_timeout(2000)
+    expect(page.get_by_role("alert")).to_have_count(0)  # a refusal is not an outage
+
+
+def test_second_click_on_a_slow_line_sends_nothing_more(browser, site):
+    hit = site.post()
+    page, frame = accepted(browser, site)
+    frame.get_by_label("dog").check()
+    posts = []
+    page.on("request", lambda request: request.method == "POST" and posts.append(request))
+    with site.market.writing():  # the reply has to wait
+        frame.get_by_role("button").evaluate("""async button => {
+            button.click(); await new Promise(done => setTimeout(done, 300)); button.click() }""")
+    expect(page.get_by_role("status")).to_contain_text("saved")
+    assert len(posts) == len(site.answers(hit)) == 1
+
+
+def test_answers_come_back_after_the_site_was_out_of_reach(browser, site):
+    hit = site.post()
+    page, frame = accepted(browser, site)
+    frame.get_by_label("dog").check()
+    page.route("**", lambda route: route.abort())
+    press(frame, "Submit")
+    expect(page.get_by_role("alert")).to_contain_text("answers are kept")
+    page.unroute("**")
+    expect(frame.get_by_label("dog")).to_be_checked()
+    press(frame, "Submit")
+    expect(page.get_by_role("status")).to_contain_text("saved")
+    assert site.answers(hit) == [{"t0": "1", "comment": ""}]
 
 
 def test_requesters_script_reaches_nothing_of_the_site(browser, site):
@@ -91,10 +120,18 @@ def test_requesters_script_reaches_nothing_of_the_site(browser, site):
     expect(page.locator("p")).to_have_text("rejected,fulfilled,rejected,rejected")  # no parent
 
 
-def test_html_question_written_for_amazon_submits_here(browser, site):
-    form = """<form id="mturk_form" method="post" action="https://www.mturk.com/mturk/externalSubmit">
-    <input type="hidden" name="assignmentId"><input name="q" value="é"><button>Send</button></form>
-    <script>turkSetAssignmentID()</script>"""
+@pytest.mark.parametrize(
+    "attributes",
+    [
+        'method="post" action="https://www.mturk.com/mturk/externalSubmit"',
+        "action='https://workersandbox.mturk.com/mturk/externalSubmit'",
+        "",
+    ],
+)
+def test_html_question_written_for_amazon_submits_here(browser, site, attributes):
+    form = f"""<script src="https://s3.amazonaws.com/mturk-public/externalHIT_v1.js"></script>
+    <form id="mturk_form" {attributes}><input name="q"><button>Send</button></form>
+    <script>turkSetAssignmentID(); mturk_form.q.value = turkGetParam("absent", "é")</script>"""
     hit = site.post(Question=html_question(form))
     page, frame = accepted(browser, site)
     press(frame, "Send")

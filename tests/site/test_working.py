@@ -1,5 +1,8 @@
+import re
+
 from starlette.routing import Route
 
+from tests.support.market import create_qualification, requirement
 from tests.support.site import Person, frame_url, served_site
 from turkorch.market.site import passes, sessions
 from turkorch.market.site.state import OpenLink, open_path
@@ -34,6 +37,23 @@ def test_accept_takes_another_hit_if_the_previewed_one_is_gone_and_only_one(site
     site.person("quick").accept()
     taken = [frame_url(slow.press(preview, "accept")).params["hitId"] for _ in range(2)]
     assert taken == [hits[1], hits[1]]
+
+
+def test_worker_who_skips_previews_moves_on_from_a_group_that_has_barred_them(site):
+    barred = create_qualification(site.requester)
+    rule = requirement(barred, "DoesNotExist", ActionsGuarded="DiscoverPreviewAndAccept")
+    for _ in range(2):
+        site.post(QualificationRequirements=[rule])
+    other = site.post()
+    person = site.person("first")
+    page = person.accept()
+    person.submit(page)
+    ids = frame_url(page).params
+    site.requester.associate_qualification_with_worker(
+        QualificationTypeId=barred, WorkerId=ids["workerId"]
+    )
+    form = dict(re.findall(r'name="(\w+)" value="(\w*)"', page.text))
+    assert frame_url(person.post("/work/accept", data=form)).params["hitId"] == other
 
 
 def test_earnings_show_rewards_bonuses_and_feedback_as_text(site):

@@ -12,7 +12,17 @@ function stored(key, value) {
   }
 }
 
+// Asks for this page until it is worth showing again. The market may be stopped meanwhile.
+async function watch(worthShowing, wait = 1000) {
+  await new Promise(resolve => setTimeout(resolve, wait));
+  const reply = await fetch(location.pathname, {redirect: "manual"}).catch(() => null);
+  const leadsOn = reply?.type === "opaqueredirect";  // perhaps to a panel's site
+  if (leadsOn || (reply && await worthShowing(reply))) location.replace(location.pathname);
+  else watch(worthShowing, Math.min(wait * 1.2, 15000));
+}
+
 if (frame) {
+  let awaitingReply = false;
   const draft = "draft:" + frame.dataset.draft;
   const moveOn = () => {
     stored(draft, null);
@@ -28,6 +38,7 @@ if (frame) {
   };
   addEventListener("message", async ({source, data}) => {
     if (source !== frame.contentWindow) return;
+    if (data.sending || data.replied) awaitingReply = Boolean(data.sending);
     if (data.ready) greet();
     if (data.draft) stored(draft, JSON.stringify(data.draft));
     if (data.finished) moveOn();
@@ -38,12 +49,18 @@ if (frame) {
       if (reply.ok) moveOn(); else frame.srcdoc = await reply.text();
     }
   });
+  // When a form does not arrive, the frame holds only the browser's own error page.
+  frame.addEventListener("load", () => awaitingReply && setTimeout(() => {
+    if (!awaitingReply) return;
+    document.querySelector("#unsent").hidden = false;
+    watch(reply => reply.status < 500);
+  }, 1500));
   greet();  // the frame may have been ready before this script ran
   document.querySelector("form#return")?.addEventListener("submit", () => stored(draft, null));
 }
 
 for (const signal of document.querySelectorAll("[data-signal]")) {
-  parent.postMessage(JSON.parse(signal.dataset.signal), "*");
+  parent.postMessage({replied: true, ...JSON.parse(signal.dataset.signal)}, "*");
 }
 
 for (const box of document.querySelectorAll("#skip-preview")) {
@@ -61,10 +78,7 @@ for (const timer of document.querySelectorAll("[data-seconds-left]")) {
   }, 5000);
 }
 
-// Between two rounds of a campaign there is no work for a moment, and the market may be stopped.
-async function watchForWork(wait) {
-  const reply = await fetch(location.pathname).catch(() => null);
-  if (reply?.ok && !(await reply.text()).includes("data-waiting")) location.replace(location.pathname);
-  else setTimeout(watchForWork, wait, Math.min(wait * 1.2, 15000));
+// Between two rounds of a campaign there is no work for a moment.
+if (document.querySelector("[data-waiting]")) {
+  watch(async reply => reply.ok && !(await reply.text()).includes("data-waiting"));
 }
-if (document.querySelector("[data-waiting]")) setTimeout(watchForWork, 1000, 1000);

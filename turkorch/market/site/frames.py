@@ -15,6 +15,9 @@ _SANDBOX = "allow-scripts allow-forms allow-modals allow-popups allow-popups-to-
 _SCRIPT = f"<script>{(ASSETS / 'frame.js').read_text('utf-8')}</script>"
 # With the quote that follows it in markup or a script. In a task's text, quotes are escaped.
 _AMAZON = re.compile(rf"https://(www|workersandbox)\.mturk\.com/{SUBMIT_PATH}(?=[\"'])")
+_AMAZONS_SCRIPT = re.compile(
+    r"(https?:)?//s3\.amazonaws\.com/mturk-public/externalHIT_v1\.js(?=[\"'])"
+)
 
 
 @dataclass(frozen=True)
@@ -39,6 +42,7 @@ def isolated_page(html: str, submit_to: str) -> Response:
     """An HTMLQuestion, aimed at us. The header sandboxes it even in a window of its own."""
     target = submit_to + SUBMIT_PATH
     html = _AMAZON.sub(target, html).replace(f'action="/{SUBMIT_PATH}"', f'action="{target}"')
+    html = _AMAZONS_SCRIPT.sub("/static/externalHIT.js", html)
     policy = f"sandbox {_SANDBOX}; frame-ancestors 'self'"
     return HTMLResponse(html + _SCRIPT, headers={"content-security-policy": policy})
 

@@ -19,6 +19,8 @@ _NOTICES = {
     "requested": "Your request is sent. The result shows under Earnings, among your messages.",
     "taken": "Someone else took that HIT first.",
 }
+_GONE = (refusals.NoWorkLeft, refusals.AlreadyWorked, refusals.HITDoesNotExist)
+_BARRED = (refusals.NotQualified, refusals.Blocked)
 
 
 def routes() -> list[Route]:
@@ -45,7 +47,7 @@ def _available(visit: Visit) -> Response:
 def _next(visit: Visit) -> Response:
     """Preview the next HIT of a group, or else of any other that the worker may take."""
     if not entry.has_done_their_share(visit):
-        with suppress(refusals.NoWorkLeft, refusals.NotQualified, refusals.Blocked):
+        with suppress(*_GONE, *_BARRED):
             return _preview(visit, visit.get("group"))
         for offer in visit.worker.available():
             if offer.qualified:
@@ -65,7 +67,8 @@ def _accept(visit: Visit) -> Response:
     with visit.site.market.writing():
         work = next((held for held in worker.in_hand() if held.hit_type_id == group), None)
         if not work and not entry.has_done_their_share(visit):
-            gone = (refusals.NoWorkLeft, refusals.AlreadyWorked, refusals.HITDoesNotExist)
+            # Someone who skips previews did not choose this group, so they just move on.
+            gone = (*_GONE, *_BARRED) if visit.get("after") else _GONE
             if visit.get("hit"):
                 with suppress(*gone):
                     work = worker.accept(visit.get("hit"))
