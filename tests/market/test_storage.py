@@ -85,6 +85,15 @@ def test_two_servers_on_one_database_never_give_a_slot_twice(location):
         assert (len(done), servers[1].balance().on_hold) == (60, 60 * 12)
 
 
+def test_a_reader_sees_at_once_what_another_server_wrote(location):
+    with Market.open(location) as first, Market.open(location) as second:
+        add_hits(first)
+        offer = Worker(second, "A2").available()[0]
+        seen = Worker(second, "A2").preview_next(offer.hit_type_id)
+        assert Worker(first, "A1").accept_next().question == seen.question
+        assert Worker(second, "A2").available() == []
+
+
 def test_no_acknowledged_answer_is_lost_to_a_kill(tmp_path):
     path = tmp_path / "market.db"
     with Market.open(path) as market:

@@ -18,6 +18,7 @@ from turkorch.errors import InputError, TurkorchError
 from turkorch.files import replacing
 
 LOOPBACK = "127.0.0.1"
+LOOPBACK_HOSTS = (LOOPBACK, "localhost", "::1")
 DATABASE_FILE, LOCATION_FILE = "market.db", "market.json"
 DATABASE_VARIABLE = "TURKORCH_MARKET_DATABASE"
 
@@ -36,23 +37,20 @@ class Location:
     @property
     def endpoint_url(self) -> str:
         """The address from this machine."""
-        return self._url(_EVERY_INTERFACE.get(self.host, self.host))
+        return http_url(_EVERY_INTERFACE.get(self.host, self.host), self.port)
 
     @property
     def site_url(self) -> str:
         """The address in workers' links."""
         host = socket.gethostname() if self.host in _EVERY_INTERFACE else self.host
-        return self.public_url or self._url(host)
+        return self.public_url or http_url(host, self.port)
 
     @property
     def private(self) -> bool:
-        return not self.public_url and self.host in (LOOPBACK, "localhost", "::1")
+        return not self.public_url and self.host in LOOPBACK_HOSTS
 
     def records(self, directory: Path) -> Path | str:
         return _postgres_url(self.database) if self.database else directory / DATABASE_FILE
-
-    def _url(self, host: str) -> str:
-        return f"http://[{host}]:{self.port}" if ":" in host else f"http://{host}:{self.port}"
 
 
 _STORED = TypeAdapter(Location)
@@ -81,6 +79,16 @@ class Wishes:
             (known.public_url if public_url is None else public_url) or None,
             (known.database if database is None else database) or None,
         )
+
+
+def http_url(host: str, port: int) -> str:
+    return f"http://[{host}]:{port}" if ":" in host else f"http://{host}:{port}"
+
+
+def has_market(directory: Path, wishes: Wishes) -> bool:
+    """Whether there are records to open, or opening would create them."""
+    named = wishes.database or os.environ.get(DATABASE_VARIABLE)
+    return bool(named) or any((directory / n).exists() for n in (LOCATION_FILE, DATABASE_FILE))
 
 
 @contextmanager

@@ -5,6 +5,7 @@ import threading
 from collections.abc import Callable, Iterable, Iterator
 from contextlib import AbstractContextManager, contextmanager, suppress
 from dataclasses import dataclass, field
+from functools import lru_cache
 from pathlib import Path
 from typing import Any, Self
 
@@ -14,14 +15,16 @@ from turkorch.clock import Clock
 from turkorch.database import open_database, storage_errors, writing
 from turkorch.market import schema
 from turkorch.market.books import ACCOUNT_ID, STORED_FEES, Books, new_id
-from turkorch.market.rules import accounts, timers
+from turkorch.market.rules import accounts, hits, timers
 from turkorch.market.rules.accounts import Payout
 from turkorch.market.treasury import Balance, Treasury
 from turkorch.money import Cents
+from turkorch.mturk.documents import Question, parse_question
 from turkorch.mturk.fees import FEE_SCHEDULES, FeeSchedule
 
 MIGRATIONS = Path(__file__).with_name("migrations")
 OPENING_BALANCE = 1_000_000
+QUESTIONS_KEPT = 256
 
 
 @dataclass(frozen=True)
@@ -35,12 +38,15 @@ class Market(AbstractContextManager["Market"]):
         self.engine = engine
         self.clock = clock
         self.treasury = Treasury(self)
+        # A HIT's question never changes, and each worker's visit to it needs it five times.
+        self.question = lru_cache(QUESTIONS_KEPT)(self._read_question)
         self.crowd_size: Callable[[], int | None] = lambda: None
         # MTurk does this, and a client must cope. Real workers are safer without it.
         self.reuse_assignment_ids = False
         # The database would queue writers too, but SQLite does so by sleeping and trying again.
         self._writer = threading.Lock()
         self._thread = threading.local()
+        self._readers = _for_reading(engine)
 
     @classmethod
     def open(
@@ -76,6 +82,7 @@ class Market(AbstractContextManager["Market"]):
 
     def close(self) -> None:
         self.engine.dispose()
+        self._readers.dispose()
 
     def __exit__(self, *_exception: object) -> None:
         self.close()
@@ -122,6 +129,10 @@ class Market(AbstractContextManager["Market"]):
             row = books.get(schema.media, name) if name.isprintable() else None
         return (row.content_type, row.body) if row else None
 
+    def _read_question(self, hit_id: str) -> Question:
+        with self.reading() as books:
+            return parse_question(hits.question_of(books, hit_id))
+
     @contextmanager
     def _up_to_date(self, writable: bool) -> Iterator[Books]:
         outer: Books | None = getattr(self._thread, "books", None)
@@ -150,9 +161,15 @@ class Market(AbstractContextManager["Market"]):
                     yield books
                     books.save_account()
             else:
-                # Ends in a commit, since a rollback makes psycopg drop its prepared statements.
-                with self.engine.begin() as connection:
+                with self._readers.connect() as connection:
                     yield Books(connection, self.clock, writable)
+
+
+def _for_reading(engine: sa.Engine) -> sa.Engine:
+    """PostgreSQL shows each statement the latest commits, so BEGIN and COMMIT only cost trips."""
+    if engine.name == "sqlite":
+        return engine
+    return sa.create_engine(engine.url, isolation_level="AUTOCOMMIT", skip_autocommit_rollback=True)
 
 
 def _commit_without_syncing(connection: Any, _record: object) -> None:

@@ -15,9 +15,9 @@ from starlette.types import ASGIApp
 from turkorch.errors import TurkorchError
 from turkorch.market.api.endpoint import RequesterApi
 from turkorch.market.faults import Faults
+from turkorch.market.location import LOOPBACK, http_url
 from turkorch.market.market import Market
 
-LOOPBACK = "127.0.0.1"
 # Longer than clients and proxies keep an idle connection, so that none is closed under a call.
 KEEP_ALIVE_SECONDS = 650
 SHUTDOWN_SECONDS = 5
@@ -54,8 +54,7 @@ def running(app: ASGIApp, host: str = LOOPBACK, port: int = 0, **options: Any) -
     }
     server = _Server(uvicorn.Config(app, **defaults | options))
     with _listen(host, port) as listener:
-        name = f"[{host}]" if ":" in host else host
-        url = f"http://{name}:{listener.getsockname()[1]}"
+        url = http_url(host, listener.getsockname()[1])
         thread = threading.Thread(target=server.run, args=([listener],), name="market", daemon=True)
         thread.start()
         try:

@@ -27,7 +27,7 @@ from turkorch.market.rules.finding import Offer
 from turkorch.market.rules.people import Message
 from turkorch.market.rules.requirements import Action, Standing
 from turkorch.money import Cents
-from turkorch.mturk.documents import Question, answers_document, parse_question
+from turkorch.mturk.documents import Question, answers_document
 from turkorch.mturk.fees import MASTERS_QUALIFICATIONS
 
 MAX_IN_HAND = 25
@@ -85,11 +85,11 @@ class Worker:
 
     def preview(self, hit_id: str) -> Preview:
         with self.market.reading() as books:
-            return Preview(**_shown(books, self._named(books, "Preview", hit_id)))
+            return Preview(**_shown(self.market, self._named(books, "Preview", hit_id)))
 
     def preview_next(self, hit_type_id: str) -> Preview:
         with self.market.reading() as books:
-            return Preview(**_shown(books, self._next(books, "Preview", hit_type_id)))
+            return Preview(**_shown(self.market, self._next(books, "Preview", hit_type_id)))
 
     def accept(self, hit_id: str) -> Work:
         with self.market.writing() as books:
@@ -103,12 +103,12 @@ class Worker:
     def in_hand(self) -> list[Work]:
         with self.market.reading() as books:
             held = sorted(books.all(_IN_HAND, worker=self.id), key=lambda row: row.seq)
-            return [_work(books, hits.get(books, row.hit_id), row) for row in held]
+            return [_work(self.market, hits.get(books, row.hit_id), row) for row in held]
 
     def work(self, assignment_id: str) -> Work:
         with self.market.reading() as books:
             assignment = self._held(books, assignment_id)
-            return _work(books, hits.get(books, assignment.hit_id), assignment)
+            return _work(self.market, hits.get(books, assignment.hit_id), assignment)
 
     def submit(self, assignment_id: str, fields: Mapping[str, str]) -> None:
         """When this returns, the answer is on disk."""
@@ -203,7 +203,7 @@ class Worker:
                 f"You have {MAX_IN_HAND} HITs in hand. Submit or return one before you take more."
             )
         reuse_id = self.market.reuse_assignment_ids
-        return _work(books, hit, assignments.accept(books, hit, self.id, reuse_id))
+        return _work(self.market, hit, assignments.accept(books, hit, self.id, reuse_id))
 
     def _held(self, books: Books, assignment_id: str) -> Row:
         assignment = books.get(schema.assignments, _as_id(assignment_id))
@@ -235,7 +235,7 @@ def _answer(fields: Mapping[str, str]) -> str:
     return answer
 
 
-def _shown(books: Books, hit: Row) -> dict[str, Any]:
+def _shown(market: Market, hit: Row) -> dict[str, Any]:
     return {
         "hit_id": hit.id,
         "hit_type_id": hit.type_id,
@@ -243,13 +243,13 @@ def _shown(books: Books, hit: Row) -> dict[str, Any]:
         "description": hit.description,
         "reward": hit.reward,
         "duration": hit.duration,
-        "question": parse_question(hits.question_of(books, hit.id)),
+        "question": market.question(hit.id),
     }
 
 
-def _work(books: Books, hit: Row, assignment: Row) -> Work:
+def _work(market: Market, hit: Row, assignment: Row) -> Work:
     return Work(
-        **_shown(books, hit) | {"reward": assignment.reward},
+        **_shown(market, hit) | {"reward": assignment.reward},
         assignment_id=assignment.id,
         accepted_at=assignment.accepted_at,
         deadline=assignment.deadline,

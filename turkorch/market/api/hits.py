@@ -17,6 +17,7 @@ from turkorch.market.api.calls import (
     use_once,
 )
 from turkorch.market.books import DAY, Books, Row, Select
+from turkorch.market.location import LOOPBACK_HOSTS
 from turkorch.market.rules import hits, review
 from turkorch.money import format_amount, parse_amount
 from turkorch.mturk.documents import MAX_QUESTION_BYTES, MalformedDocument, parse_question
@@ -26,7 +27,6 @@ DEFAULT_APPROVAL_DELAY = 30 * DAY
 operations = Operations()
 
 _FOUR_BYTE = re.compile("[\U00010000-\U0010ffff]")
-_LOOPBACK = ("localhost", "127.0.0.1", "::1")
 
 
 def show_hit(hit: Row, question: str | None) -> Json:
@@ -198,6 +198,6 @@ def _question(request: Json) -> str:
 
 def _check_url(url: str) -> None:
     parts = urlsplit(url)
-    local = parts.scheme == "http" and parts.hostname in _LOOPBACK
+    local = parts.scheme == "http" and parts.hostname in LOOPBACK_HOSTS
     if not (local or (parts.scheme == "https" and parts.hostname)):
         raise MalformedDocument("ExternalURL must use HTTPS, or HTTP on this machine")

@@ -10,6 +10,7 @@ from starlette.requests import Request
 
 from turkorch.errors import InputError
 from turkorch.market.limits import TokenBucket
+from turkorch.market.location import LOOPBACK_HOSTS
 from turkorch.market.market import Market
 from turkorch.market.site import passes
 
@@ -41,8 +42,9 @@ class Site:
         # Cookies ignore ports, so two markets on one host need two names.
         self.cookie = f"turkorch-{self.fingerprint}"
         self.last_submission = float("-inf")
-        # More threads only fight for the interpreter, unless they wait for a database server.
-        self.threads = ThreadPoolExecutor(1 if market.engine.name == "sqlite" else 3, "site")
+        # More threads only fight for the interpreter, unless they wait for a network.
+        nearby = market.engine.url.host in (None, *LOOPBACK_HOSTS)
+        self.threads = ThreadPoolExecutor(1 if nearby else 3, "site")
         self._buckets: dict[str, TokenBucket] = {}
         self._bucket = lru_cache(_CLIENTS_TRACKED)(lambda kind, _client: TokenBucket(*RATES[kind]))
 
