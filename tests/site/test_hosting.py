@@ -81,6 +81,28 @@ def test_payouts_name_people_and_settle_once(tmp_path):
     assert market("funds", tmp_path)["available"] == "50000.40"
 
 
+@pytest.mark.parametrize(("kind", "message"), [("prolific", "Prolific"), ("mock", "no market")])
+def test_payouts_are_only_for_people_whom_the_owner_pays(tmp_path, kind, message):
+    (tmp_path / "campaign.toml").write_text(f'[marketplace]\nkind = "{kind}"')
+    with pytest.raises(InputError, match=message):
+        market("payouts", tmp_path)
+    assert not (tmp_path / "market.db").exists()
+
+
+def test_payouts_find_a_market_without_its_remembered_address(tmp_path, monkeypatch):
+    link_of(tmp_path, "first")
+    (tmp_path / "market.json").unlink()
+    assert market("payouts", tmp_path)["total_owed"] == "0.00"
+    with new_database() as url:
+        monkeypatch.setenv("TURKORCH_MARKET_DATABASE", url)
+        assert market("payouts", tmp_path / "another-host")["total_owed"] == "0.00"
+
+
+def test_listing_a_mistyped_folder_creates_no_market(tmp_path):
+    with pytest.raises(InputError, match="no market"):
+        market("invite", tmp_path / "typo")
+
+
 def test_served_market_is_reused_checks_keys_survives_a_kill_and_logs_no_secret(tmp_path):
     with ServerProcess(tmp_path) as server:
         with host_market(tmp_path) as hosted:

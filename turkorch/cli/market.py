@@ -140,7 +140,7 @@ def invite(
         raise InputError("--revoke needs the names whose links should end")
     if country and not re.fullmatch("[A-Za-z]{2}(-[A-Za-z0-9]{1,3})?", country):
         raise InputError(f"--country takes a code such as DE or US-CA, not {country!r}")
-    wishes = _wishes(directory, database, existing=revoke)
+    wishes = _wishes(directory, database, existing=revoke or not (names or directory.is_dir()))
     with hosting.opened(directory, wishes) as (market, location), market.writing():
         if not names:
             people = passes.everyone(market, "invited")
@@ -230,7 +230,7 @@ def _wishes(
     existing: bool = False,
 ) -> "Wishes":
     """The options, and else what a campaign in this folder would use."""
-    from turkorch.market.location import LOCATION_FILE, Wishes
+    from turkorch.market.location import Wishes, has_market
 
     if (directory / "campaign.toml").exists():
         from turkorch.campaign.settings.reading import SettingsError, read_settings
@@ -241,13 +241,20 @@ def _wishes(
             if not error.usable or "marketplace" not in error.usable.model_fields_set:
                 raise
             place = error.usable.marketplace
+        if place.kind == "prolific":
+            # Its accounts would show as owed what Prolific has already paid.
+            raise InputError(
+                f"Prolific recruits and pays the workers of {directory}. "
+                "Use `turkorch run` and `turkorch status`."
+            )
         host = host or place.host
         port = (place.port or None) if port is None else port
         public_url = place.public_url if public_url is None else public_url
         database = place.database if database is None else database
-    elif existing and not database and not (directory / LOCATION_FILE).exists():
-        raise InputError(f"There is no market in {directory}")
-    return Wishes(host, port, public_url, database)
+    wishes = Wishes(host, port, public_url, database)
+    if existing and not has_market(directory, wishes):
+        raise InputError(f"There is no market for real workers in {directory}")
+    return wishes
 
 
 def _columns(rows: Sequence[Sequence[object]]) -> str:
