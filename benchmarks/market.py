@@ -1,17 +1,21 @@
-"""200 simulated workers at once on the worker site, with a server killed halfway.
+"""200 simulated workers at once on the worker site, and then a server killed under them.
 
-python -m benchmarks.market [--seconds 30] [--database sqlite|postgresql]
+python -m benchmarks.market [--seconds 30] [--database sqlite|postgresql] [--seconds-per-hit 10 0]
+
+The rate and the percentiles are of the `--seconds` in which all workers are at work and every
+server is up. The other columns take in the arrival, the kill and the restart too. Workers, servers
+and database share the machine, and no requester polls meanwhile. The kill is a SIGKILL of one
+market process, which tests neither a power cut nor the loss of PostgreSQL.
 """
 
 import argparse
 import asyncio
-import math
 import random
 import re
 import tempfile
 import time
 from collections import defaultdict
-from contextlib import ExitStack, suppress
+from contextlib import ExitStack
 from html import unescape
 from pathlib import Path
 from urllib.parse import urlencode, urlsplit
@@ -28,15 +32,18 @@ from turkorch.market.site import passes
 from turkorch.mturk.documents import html_question, parse_answers
 
 WORKERS, TASKS_PER_HIT, SLOTS_PER_HIT = 200, 20, 5
-SECONDS_PER_HIT = (10, 4, 0)  # people take a minute or more
-MOST_HITS_PER_SECOND = 250
+SECONDS_PER_HIT = (10, 2, 1, 0)  # people take a minute or more
+DATABASES = ("sqlite", "postgresql")
+MOST_HITS_PER_SECOND = 500
+RECOVERY_SECONDS = 3  # the longest that a worker waits before trying again
+OUTAGE_SECONDS = 10  # more than a restart takes
 
 
 class Connection:
     """The least HTTP that will do: a full client would cost more CPU than the server."""
 
-    def __init__(self, port, latencies):
-        self.port, self.latencies = port, latencies
+    def __init__(self, port, timings):
+        self.port, self.timings = port, timings  # each request's start and duration
         self.cookie, self.streams = "", None
 
     async def request(self, target, form=None):
@@ -52,7 +59,7 @@ class Connection:
         status, *lines = (await reader.readuntil(b"\r\n\r\n")).decode().strip().split("\r\n")
         headers = dict(line.split(": ", 1) for line in lines)
         page = (await reader.readexactly(int(headers["content-length"]))).decode()
-        self.latencies.append(time.perf_counter() - start)
+        self.timings.append((start, time.perf_counter() - start))
         self.cookie = headers.get("set-cookie", self.cookie).split(";")[0]
         if "location" in headers:
             return await self.request(headers["location"])
@@ -71,27 +78,33 @@ def first(pattern, page):
 
 
 class Crowd:
-    def __init__(self, seconds, seconds_per_hit):
-        self.end = time.monotonic() + seconds
+    def __init__(self, seconds_per_hit):
         self.seconds_per_hit = seconds_per_hit
-        self.latencies = []
+        self.arrival_seconds = max(1, seconds_per_hit)
+        self.working = True
+        self.timings = []
         self.given = defaultdict(set)  # by HIT: the assignment and worker of each slot
         self.acknowledged = {}
+        self.killed = False
 
     async def work(self, number, link, port):
-        rng, site = random.Random(number), Connection(port, self.latencies)
-        await asyncio.sleep(rng.uniform(0, max(1, self.seconds_per_hit)))
-        while time.monotonic() < self.end:
+        rng, site = random.Random(number), Connection(port, self.timings)
+        await asyncio.sleep(rng.uniform(0, self.arrival_seconds))
+        while self.working:
             try:
                 await self.do_hits(site, await site.request(link), rng)
             except (OSError, asyncio.IncompleteReadError):
+                if not self.killed:
+                    raise  # it would otherwise be missing from the timings, and flatter them
                 site.close()
-                await asyncio.sleep(rng.uniform(1, 3))
+                await asyncio.sleep(rng.uniform(1, RECOVERY_SECONDS))
         site.close()
 
     async def do_hits(self, site, page, rng):
         """The six requests that a browser makes for each HIT."""
-        while time.monotonic() < self.end and "/work/accept" in page:
+        while self.working:
+            if "/work/accept" not in page:
+                raise RuntimeError("The work ran out. Raise MOST_HITS_PER_SECOND.")
             form = first('action="/work/accept">(.*?)</form', page)
             page = await site.request(
                 "/work/accept", dict(re.findall(r'"(\w+)" value="(\w*)"', form))
@@ -107,7 +120,7 @@ class Crowd:
             await site.request(target, answers)
             self.acknowledged[assignment] = answers
             page = await site.request(first('data-preview="(.*?)"', page))
-            with suppress(TypeError):  # no work is left
+            if "<iframe" in page:
                 await site.request(first('<iframe[^>]* src="(.*?)"', page))
 
     def slots_given_twice(self):
@@ -127,21 +140,22 @@ class Crowd:
         return sum(stored.get(key) != answers for key, answers in self.acknowledged.items())
 
 
-async def under_load(servers, links, seconds, seconds_per_hit):
-    crowd = Crowd(seconds, seconds_per_hit)
+async def under_load(crowd, servers, links, seconds):
+    """Gives the durations of the requests that began in the steady part."""
     ports = [urlsplit(server.url).port for server in servers]
-
-    async def kill_halfway():
-        await asyncio.sleep(seconds / 2)
-        crowd.end = math.inf  # the second half begins once the server is back
-        try:
-            await asyncio.to_thread(servers[0].kill_and_restart)
-        finally:
-            crowd.end = time.monotonic() + seconds / 2
-
-    working = (crowd.work(n, link, ports[n % len(ports)]) for n, link in enumerate(links))
-    await asyncio.gather(kill_halfway(), *working)
-    return crowd
+    async with asyncio.TaskGroup() as workers:
+        for number, link in enumerate(links):
+            workers.create_task(crowd.work(number, link, ports[number % len(ports)]))
+        await asyncio.sleep(crowd.arrival_seconds)
+        begin = time.perf_counter()
+        await asyncio.sleep(seconds)
+        end = time.perf_counter()
+        await asyncio.sleep(RECOVERY_SECONDS)  # so that the kill cuts none of those requests
+        crowd.killed = True
+        await asyncio.to_thread(servers[0].kill_and_restart)
+        await asyncio.sleep(RECOVERY_SECONDS + 1)
+        crowd.working = False
+    return [duration for start, duration in crowd.timings if begin <= start < end]
 
 
 async def empty_request_seconds(server):
@@ -150,7 +164,7 @@ async def empty_request_seconds(server):
     for _ in range(500):
         await site.request("/health")
     site.close()
-    return np.median(site.latencies)
+    return np.median([duration for _, duration in site.timings])
 
 
 def measure(database, seconds, seconds_per_hit):
@@ -163,19 +177,22 @@ def measure(database, seconds, seconds_per_hit):
         requester = client_for(servers[0].url, market.keys(), attempts=3)
         tasks = [PageTask(f"t{n}", "Some text. " * 15, None, {}) for n in range(TASKS_PER_HIT)]
         question = html_question(RENDERER.render(tasks))
+        crowd = Crowd(seconds_per_hit)
         rate = WORKERS / seconds_per_hit if seconds_per_hit else MOST_HITS_PER_SECOND
-        for _ in range(int(rate * seconds + 2 * WORKERS) // SLOTS_PER_HIT):
+        span = crowd.arrival_seconds + seconds + OUTAGE_SECONDS + 2 * RECOVERY_SECONDS
+        for _ in range(int(rate * span + 2 * WORKERS) // SLOTS_PER_HIT):
             create_hit(requester, Question=question, MaxAssignments=SLOTS_PER_HIT)
         empty = asyncio.run(empty_request_seconds(servers[0]))
-        crowd = asyncio.run(under_load(servers, links, seconds, seconds_per_hit))
-        median, p95 = np.percentile(crowd.latencies, [50, 95])
+        steady = asyncio.run(under_load(crowd, servers, links, seconds))
+        median, p95 = np.percentile(steady, [50, 95])
         return [
             "PostgreSQL, 2 processes" if url else "SQLite, 1 process",
-            f"{seconds_per_hit} s" if seconds_per_hit else "none",
-            f"{len(crowd.latencies):,}",
+            f"{seconds_per_hit:g} s" if seconds_per_hit else "none",
+            f"{len(steady) / seconds:,.0f}",
             f"{median * 1000:.0f} ms",
             f"{p95 * 1000:.0f} ms",
             f"{p95 / empty:,.0f}×",
+            f"{max(duration for _, duration in crowd.timings) * 1000:,.0f} ms",
             f"{len(crowd.acknowledged):,}",
             crowd.answers_lost(requester),
             crowd.slots_given_twice(),
@@ -185,12 +202,13 @@ def measure(database, seconds, seconds_per_hit):
 def main():
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--seconds", type=float, default=30)
-    parser.add_argument("--database", nargs="+", default=["sqlite", "postgresql"])
-    parser.add_argument("--seconds-per-hit", nargs="+", type=int, default=SECONDS_PER_HIT)
+    parser.add_argument("--database", nargs="+", choices=DATABASES, default=DATABASES)
+    parser.add_argument("--seconds-per-hit", nargs="+", type=float, default=SECONDS_PER_HIT)
     options = parser.parse_args()
     print(
-        "| Market | Time on a HIT | Requests | Median | 95th percentile | To an empty request "
-        "| Answers acknowledged | Lost | Slots given twice |\n|---|" + "---:|" * 8
+        "| Market | Time on a HIT | Requests a second | Median | 95th percentile "
+        "| To an empty request | Slowest | Answers acknowledged | Lost | Slots given twice |"
+        "\n|---|" + "---:|" * 9
     )
     for database in options.database:
         for pace in options.seconds_per_hit:
