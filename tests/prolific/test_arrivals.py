@@ -56,6 +56,12 @@ def test_a_closed_submission_gets_no_work(rig, ann):
     assert "lists it as returned" in ann.get(rig.link(submission)).text
 
 
+def test_a_submission_that_prolific_is_processing_is_asked_to_reload(rig, ann):
+    submission = rig.start(ANN)
+    submission.status = "PROCESSING"
+    assert ann.get(rig.link(submission)).status_code == 503
+
+
 def test_nobody_gets_in_while_prolific_cannot_be_asked(rig, ann):
     rig.otherwise = lambda _: "failed"
     page = ann.open_study(rig.study, ANN)

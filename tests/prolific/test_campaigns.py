@@ -16,6 +16,7 @@ from tests.support.prolific import ANN, BOB, CAT, DAN, TOKEN, Participant, Serve
 from tests.support.prolific_chaos import assert_square, run_with_chaos
 from turkorch import Campaign, InputError, TurkorchError
 from turkorch.clock import Clock
+from turkorch.simulation.prolific.participants import Participants
 from turkorch.simulation.prolific.service import Terms
 from turkorch.simulation.prolific.web import random_faults
 
@@ -26,17 +27,22 @@ class World(Served):
     def __init__(self, stack, folder):
         super().__init__(stack, Clock())
         self.folder, self.said, self._stack = folder, [], stack
-        with socket.create_server(("127.0.0.1", 0)) as free:
-            self.site_url = f"http://127.0.0.1:{free.getsockname()[1]}"
+        # Bound but not listening: the site can take this port, and no other test is given it.
+        reserved = stack.enter_context(socket.socket())
+        reserved.setsockopt(socket.SOL_SOCKET, socket.SO_REUSEADDR, 1)
+        reserved.bind(("127.0.0.1", 0))
+        self.site_url = f"http://127.0.0.1:{reserved.getsockname()[1]}"
         write_tasks(folder, 20)
         self.configure()
 
-    def configure(self, public_url=..., port=None, **changes):
+    def configure(self, public_url=..., port=None, database=None, **changes):
         marketplace = {
             "kind": "prolific",
             "poll_seconds": 0.3,
+            "patience_minutes": 60,  # so that a slow machine is not taken for an absent crowd
             "public_url": self.site_url if public_url is ... else public_url,
             "port": port,
+            "database": database,
         }
         settings = {
             "policy": "fixed",
@@ -47,6 +53,11 @@ class World(Served):
         write_settings(self.folder, **settings | changes)
         self.campaign = Campaign.open(self.folder, progress=self.said.append)
         return self.campaign
+
+    @property
+    def answered(self):
+        everyone = list(self.prolific.submissions.values())
+        return [each for each in everyone if each.status in ("AWAITING REVIEW", "APPROVED")]
 
     def launch(self):
         command = [*TURKORCH, "run", str(self.folder), "--yes"]
@@ -114,21 +125,43 @@ def test_a_campaign_survives_faults_and_a_kill_with_its_accounts_equal(world):
 
 def test_pause_and_cancel_stop_the_study(world):
     running = world.run_beside()
-    world.work_until(lambda: not running.is_alive() or len(world.prolific.submissions) == 2)
+    world.work_until(lambda: not running.is_alive() or len(world.answered) == 2)
     assert world.campaign.pause().stopped_because == "paused"
     running.join()
     assert (world.study.status, world.study.count("APPROVED")) == ("PAUSED", 2)
 
     assert world.campaign.cancel().stopped_because == "cancelled"
     assert world.study.status == "COMPLETED"
-    world.campaign.pay(ANN, "1.50", "The page was slow")
-    assert world.study.submissions[-1].bonus_payments == [150]
+    # Someone who did two HITs may get it on either submission.
+    world.campaign.pay(person := world.answered[0].participant, "1.50", "The page was slow")
+    paid = [(each.participant, amount) for each in world.answered for amount in each.bonus_payments]
+    assert paid == [(person, 150)]
     assert world.campaign.reconcile() == []
 
 
 def test_faults_fickle_participants_and_kills(tmp_path):
     outcome = run_with_chaos(tmp_path, seed=3, policy="fixed")
     assert outcome.kills and outcome.bonuses
+
+
+def test_the_default_policy_finishes_though_nobody_comes_back(tmp_path, monkeypatch):
+    class OnceEach(Participants):
+        def __init__(self, prolific, bridge, reader):
+            super().__init__(prolific, bridge, reader)
+            reader.crowd.stamina[:] = 1
+            stand_ins.append(prolific)
+
+    stand_ins = []
+    monkeypatch.setattr("turkorch.campaign.venues.prolific.Participants", OnceEach)
+    crowd = {"crowd": "spammer-hammer", "q": 1}
+    write_settings(tmp_path, marketplace={"kind": "prolific"}, simulation=crowd)
+    write_tasks(tmp_path, 60)
+    campaign = Campaign.open(tmp_path, dry_run=True)
+    assert campaign.run().stopped_because == "agreed"
+    (prolific,) = stand_ins
+    assert_square(campaign, campaign.output("mock-market") / "market.db", prolific)
+    assert not all(study.submissions for study in prolific.studies.values())
+    assert prolific.available() == prolific.terms.funds - prolific.spent()
 
 
 def test_a_dry_run_needs_no_token_or_address_and_calls_nothing(world, monkeypatch):
@@ -158,6 +191,7 @@ def test_plan_shows_prolifics_quote_and_creates_nothing(world):
         ({"public_url": "http://work.example.org"}, "public https://"),
         ({"hit": {"reward": 0.26}}, r"hit.reward: 0.26 is under .* 8.00 USD .* at least 0.27"),
         ({"hit": {"qualifications": [{"id": "adult"}]}}, "prolific.filters"),
+        ({"database": "sqlite:///elsewhere.db"}, "marketplace.database"),
         ({"prolific": {"pool_filters": {"experts": []}}}, "no pool named 'experts'"),
         ({"prolific": {"filters": [{"id": "age"}]}}, "needs a filter_id"),
     ],

@@ -153,6 +153,22 @@ def test_a_submission_without_answers_is_not_replaced_beyond_the_budget(tmp_path
         assert rig.spend() == rig.prolific.spent() <= 130
 
 
+def test_a_restart_forgets_no_submission_without_answers(tmp_path):
+    with rigged(tmp_path, budget=150) as rig:
+        rig.post()
+        rig.sync()
+        withdrawn = rig.post(reward=50)
+        rig.sync()
+        first, second = rig.studies
+        rig.approve(rig.do(BOB, first))
+        rig.prolific.move_submission(rig.start(ANN, second).id, "COMPLETE")
+        rig.expire(withdrawn)
+        rig.post()
+        rig.restart()
+        rig.sync()
+        assert not rig.offered(CAT, first)
+
+
 @given(st.integers(14, 5000), st.integers(1, 3000), RATES, RATES)
 def test_a_quote_is_never_under_the_cost_and_never_far_over(amount, count, fee, vat):
     terms = Terms(fee_rate=fee, vat_rate=vat)

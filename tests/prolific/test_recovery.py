@@ -7,7 +7,7 @@ import pytest
 
 from tests.support.prolific import ANN, BOB, TOKEN
 from turkorch.errors import TurkorchError
-from turkorch.market.prolific.client import ProlificClient, ProlificError
+from turkorch.market.prolific.client import TIMEOUT_SECONDS, ProlificClient, ProlificError
 from turkorch.simulation.prolific.service import StandIn
 
 CHANGES = [
@@ -108,6 +108,19 @@ def test_a_draft_that_the_list_hid_is_never_published_and_is_deleted(rig):
     hidden.terms.project = project
     rig.bridge.release()
     assert rig.study is not hidden
+
+
+def test_a_draft_is_waited_for_after_a_slow_call_too(rig):
+    def time_out(name):
+        if name == "create_study":
+            rig.clock.sleep(TIMEOUT_SECONDS)
+            return "failed"
+        return None
+
+    rig.otherwise = time_out
+    rig.post()
+    rig.sync(), rig.sync()
+    assert rig.calls["create_study"] == 1
 
 
 def test_an_undocumented_status_is_waited_out(rig):

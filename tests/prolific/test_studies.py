@@ -4,6 +4,7 @@ import pytest
 
 from tests.support.prolific import ANN, BOB, CAT, DAN, rigged
 from turkorch.errors import TurkorchError
+from turkorch.market.prolific.listing import submissions_config
 from turkorch.simulation.prolific.records import Rejection
 from turkorch.simulation.prolific.service import Terms
 
@@ -128,6 +129,14 @@ def test_the_user_is_told_if_it_could_not_be_paused(rig):
     assert any(f"{rig.study.id} may still be recruiting" in line for line in rig.said)
 
 
+def test_the_user_is_told_of_people_who_are_left_at_work(rig):
+    rig.post(3)
+    with rig.bridge.running(interval=None):
+        rig.sync()
+        rig.arrive(ANN)
+    assert "hold 1 of the HITs" in rig.said[0]
+
+
 def test_a_stopped_study_holds_no_money_and_can_be_reopened(rig):
     rig.post(3)
     rig.sync()
@@ -194,6 +203,36 @@ def test_a_study_that_prolific_refuses_ends_the_run_with_its_reason(rig):
     rig.sync()
     with pytest.raises(TurkorchError, match="under the minimum hourly rate"):
         rig.bridge.check()
+
+
+@pytest.mark.parametrize("step", ["create_project", "create_group", "move_study"])
+def test_so_does_a_refusal_of_any_other_step_to_publishing(rig, monkeypatch, step):
+    def refuse(*_):
+        raise Rejection("Verify your account.", 403)
+
+    monkeypatch.setattr(rig.prolific, step, refuse)
+    hits = rig.post()
+    rig.sync()
+    with pytest.raises(TurkorchError, match="Verify your account"):
+        rig.bridge.check()
+    rig.expire(hits)
+    rig.sync()
+    rig.bridge.check()
+
+
+def test_a_timed_out_submission_is_read_until_its_answers_are_paid(rig, monkeypatch):
+    monkeypatch.setattr("turkorch.market.prolific.client.PAGE_SIZE", 1)
+    monkeypatch.setattr("turkorch.market.prolific.attendance.PAGE_SIZE", 1)
+    rig.post()
+    rig.sync()
+    rig.answer(late := rig.arrive(ANN))
+    rig.clock.sleep(3600)
+    rig.sync()
+    rig.approve(late)
+    rig.sync()
+    rig.post()
+    rig.sync()
+    assert (rig.study.free, rig.study.terms.submissions_config) == (1, submissions_config(None))
 
 
 def test_pages_of_settled_submissions_are_not_read_again(rig, monkeypatch):

@@ -62,7 +62,8 @@ class Served:
         return self.prolific.start((study or self.study).id, participant)
 
     def offered(self, participant, study=None):
-        return self.prolific.is_offered(study or self.study, participant)
+        with self.prolific.lock:
+            return self.prolific.is_offered(study or self.study, participant)
 
     def link(self, submission):
         return study_link(self.prolific, submission)
@@ -184,6 +185,9 @@ def rigged(folder, terms=None, budget=10**6):
 
 class Participant(Person):
     """Keeps the stand-in's cookie and the site's, as one browser does."""
+
+    def __init__(self, url):
+        super().__init__(url, timeout=60)
 
     def open_study(self, study, participant):
         return self.get(f"/studies/{study.id}/start", params={"participant": participant})

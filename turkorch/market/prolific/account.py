@@ -10,7 +10,7 @@ import httpx
 
 from turkorch.errors import InputError
 from turkorch.market.books import Books
-from turkorch.market.prolific.client import ProlificClient, Refused
+from turkorch.market.prolific.client import BadToken, ProlificClient, Refused
 from turkorch.market.prolific.tables import studies, workspaces
 
 LIVE_API = "https://api.prolific.com/api/v1"
@@ -64,9 +64,10 @@ class Account:
         try:
             workspace = workspace or _only_workspace(api)
             return cls(api, service, workspace, api.balance(workspace).currency, project)
+        except BadToken as refusal:
+            raise InputError(f"{TOKEN_VARIABLE}: {refusal}") from None
         except Refused as refusal:
-            culprit = TOKEN_VARIABLE if refusal.status == 401 else "prolific.workspace"
-            raise InputError(f"{culprit}: {refusal}") from None
+            raise InputError(f"prolific.workspace: {refusal}") from None
 
     def bind(self, books: Books) -> None:
         """Once a market has studies, it stays with their workspace."""

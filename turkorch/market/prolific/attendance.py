@@ -18,6 +18,7 @@ AWAITING = "AWAITING REVIEW"
 PAID = ("APPROVED", "PARTIALLY APPROVED")
 LEFT = ("RETURNED", "TIMED-OUT")
 VACATED = (*LEFT, "REJECTED", "SCREENED OUT")
+KNOWN = (*LIVE, AWAITING, *PAID, *VACATED)  # any other status passes in a moment
 ANSWERED = ("Submitted", "Approved")
 
 WORK = sa.select(submissions, assignments.c.status, assignments.c.submitted_at).join(
@@ -41,7 +42,7 @@ class Attendance:
     def refresh(self) -> None:
         """Prolific is read first, so that nobody seems to have finished without their answers."""
         # Pages on which every submission is final are not read again.
-        final = takewhile(lambda each: each.status in PAID + VACATED, self.listed.values())
+        final = takewhile(self._is_final, self.listed.values())
         pages = sum(1 for _ in final) // PAGE_SIZE
         listed = dict(islice(self.listed.items(), pages * PAGE_SIZE))
         listed |= {each.id: each for each in self._api.submissions(self.study, pages + 1)}
@@ -77,6 +78,10 @@ class Attendance:
     def empty(self) -> list[Submission]:
         """Submissions that Prolific has paid or will pay, though they brought no answers."""
         return [each for each in self._without_work() if each.status in (AWAITING, *PAID)]
+
+    def _is_final(self, submission: Submission) -> bool:
+        """One that timed out with answers is still to be approved, and then takes a place."""
+        return submission.status in PAID + VACATED and submission.id not in self.unsettled
 
     def _without_work(self) -> list[Submission]:
         in_hand = {work.id for work in self.unsettled.values() if work.status == "Accepted"}

@@ -8,7 +8,7 @@ from contextlib import contextmanager
 from turkorch.errors import TurkorchError
 from turkorch.market.prolific.account import TOKEN_VARIABLE
 from turkorch.market.prolific.attendance import AWAITING
-from turkorch.market.prolific.client import ProlificError, Refused
+from turkorch.market.prolific.client import BadToken, ProlificError, Refused
 from turkorch.market.prolific.payments import Payments
 from turkorch.market.prolific.recruiter import Recruiter
 from turkorch.market.prolific.studies import CannotRecruit, Recruitment
@@ -45,6 +45,8 @@ class Bridge:
         """One pass. What fails is left for the next."""
         with self._syncing:
             due = self._adjusting.submit(self.recruiter.due).result()
+            for study in set(self.recruiter.studies).difference(due):
+                self._troubles.pop(study, None)  # what held it up no longer matters
             for study in due:  # one by one, so that a waiting participant's turn comes between
                 self._adjust(study).result()
             for study in due:
@@ -107,7 +109,8 @@ class Bridge:
                 thread.join()
                 self.settle()
                 doubts = self._payments.doubts(leaving=True)
-                for note in (*self._unfinished(), *doubts, *self._empty_submissions()):
+                left_behind = (*self._still_at_work(), *self._empty_submissions())
+                for note in (*self._unfinished(), *doubts, *left_behind):
                     self._warn(note)
 
     def _repeat(self, done: threading.Event, interval: float | None) -> None:
@@ -155,7 +158,7 @@ class Bridge:
             now = self.market.clock.now()
             since = self._troubles.get(subject, (now,))[0]
             self._troubles[subject] = (since, trouble)
-            if isinstance(trouble, Refused) and trouble.status == 401:
+            if isinstance(trouble, BadToken):
                 self._failure = ProlificError(f"{TOKEN_VARIABLE}: {trouble}")
             elif now >= since + PASSING_TROUBLE_SECONDS:
                 self._warn(f"{trouble} Still trying.")
@@ -172,6 +175,14 @@ class Bridge:
         if unsent := self._payments.unsent():
             yield f"Prolific has yet to accept {unsent:,} of the payments. Run again to send them."
 
+    def _still_at_work(self) -> Iterator[str]:
+        attendances = filter(None, (study.attendance for study in self.recruiter.studies))
+        if working := sum(attendance.working for attendance in attendances):
+            yield (
+                f"Participants hold {working:,} of the HITs, and cannot submit while this site is "
+                "down. Run again before their time is up; `turkorch pause` then waits for them."
+            )
+
     def _empty_submissions(self) -> Iterator[str]:
         for study in self.recruiter.studies:
             empty = study.attendance.empty if study.attendance else []
@@ -179,5 +190,7 @@ class Bridge:
                 yield (
                     f"These submissions to study {study.row.remote_id} hold no answers, and their "
                     f"owners are asked to return them: {', '.join(awaiting)}. Prolific pays any "
-                    "that still await review after 21 days, so look at them on its site by then."
+                    "that still await review after 21 days, so look at them on its site by then. "
+                    "A full study recruits again when one is returned or rejected: run again to "
+                    "stop it."
                 )

@@ -4,9 +4,10 @@ Rewards and costs travel in cents, and bonuses in whole currency units. The rewa
 submissions is in hundredths of a cent, and is never read.
 """
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from contextlib import suppress
 from decimal import Decimal
+from itertools import count
 from typing import Any, TypeVar
 
 import httpx
@@ -18,10 +19,12 @@ from turkorch.errors import TurkorchError
 from turkorch.money import Cents, format_amount
 
 PAGE_SIZE = 100
+DEFAULT_PAGE_SIZE = 20
 ATTEMPTS = 5
 TIMEOUT_SECONDS = 20
 
 _Model = TypeVar("_Model", bound=BaseModel)
+_Query = dict[str, str | int]
 
 
 class ProlificError(TurkorchError):
@@ -34,6 +37,10 @@ class Refused(ProlificError):
     def __init__(self, status: int, message: str) -> None:
         super().__init__(message)
         self.status = status
+
+
+class BadToken(ProlificError):
+    """Prolific does not know the token, and did nothing."""
 
 
 class Unavailable(ProlificError):
@@ -82,8 +89,8 @@ class Charges(BaseModel):
 
 
 class StudyCost(BaseModel):
-    rewards: Charges
-    bonuses: Charges
+    rewards: Charges = Charges()
+    bonuses: Charges = Charges()
 
 
 class _Quote(BaseModel):
@@ -97,6 +104,17 @@ class _Member(BaseModel):
 class _Page(BaseModel):
     results: list[dict[str, Any]]
     links: dict[str, Any] | None = Field(None, validation_alias="_links")
+    total: int | None = Field(None, validation_alias=AliasPath("meta", "count"))
+
+    @property
+    def may_go_on(self) -> bool:
+        """Only `results` is promised, and a page may be shorter than was asked for."""
+        if self.links and "next" in self.links:
+            following = self.links["next"]
+            return bool(following.get("href") if isinstance(following, dict) else following)
+        if self.total is not None:
+            return len(self.results) < self.total
+        return len(self.results) >= DEFAULT_PAGE_SIZE
 
 
 class ProlificClient:
@@ -159,9 +177,10 @@ class ProlificClient:
                     method, f"participant-groups/{group}/participants/", participant_ids=people
                 )
 
-    def studies_named(self, project: str, internal_name: str) -> list[Study]:
-        rows = self._pages(f"projects/{project}/studies/", 1, ordering="-date_created")
-        return [_read(Study, row) for row in rows if row.get("internal_name") == internal_name]
+    def studies_named(self, project: str, internal_name: str) -> list[str]:
+        """Their ids, newest first."""
+        listed = self._pages(Named, f"projects/{project}/studies/", 1, ordering="-date_created")
+        return [study.id for study in listed if study.name == internal_name]
 
     def create_study(self, **fields: Any) -> Study:
         return _read(Study, self._once("POST", "studies/", **fields))
@@ -185,14 +204,17 @@ class ProlificClient:
         return _read(StudyCost, self._get(f"studies/{study}/cost/"))
 
     def submissions(self, study: str, first_page: int = 1) -> list[Submission]:
-        rows = self._pages("submissions/", first_page, study=study, ordering="started_at")
-        return [_read(Submission, row) for row in rows]
+        return self._pages(
+            Submission, "submissions/", first_page, study=study, ordering="started_at"
+        )
 
     def submission(self, submission: str) -> Submission:
         return _read(Submission, self._get(f"submissions/{submission}/"))
 
-    def move_submission(self, submission: str, action: str, **fields: str) -> None:
-        self._call("POST", f"submissions/{submission}/transition/", action=action, **fields)
+    def move_submission(self, submission: str, action: str, **fields: str) -> str | None:
+        """Its status afterwards, if the reply tells."""
+        reply = self._call("POST", f"submissions/{submission}/transition/", action=action, **fields)
+        return reply.get("status") if isinstance(reply, dict) else None
 
     def request_return(self, submission: str, reason: str) -> None:
         path = f"submissions/{submission}/request-return/"
@@ -209,27 +231,36 @@ class ProlificClient:
         self._once("POST", f"bulk-bonus-payments/{batch}/pay/")
 
     def _list(self, model: type[_Model], path: str, **query: str | int) -> list[_Model]:
-        return [_read(model, row) for row in _read(_Page, self._get(path, **query)).results]
+        """For lists that go on from an offset, if they are paged at all."""
+        rows = self._rows(path, lambda _, seen: query | {"offset": seen} if seen else query)
+        return [_read(model, row) for row in rows]
 
-    def _pages(self, path: str, number: int, **query: str) -> Iterator[dict[str, Any]]:
+    def _pages(self, model: type[_Model], path: str, first: int, **query: str) -> list[_Model]:
+        """For lists with numbered pages."""
+        rows = self._rows(
+            path, lambda read, _: {"page": first + read, "page_size": PAGE_SIZE, **query}
+        )
+        return [_read(model, row) for row in rows]
+
+    def _rows(
+        self, path: str, query_after: Callable[[int, int], _Query]
+    ) -> Iterator[dict[str, Any]]:
+        """`query_after` asks for what follows so many pages, with so many rows."""
         seen: set[str | None] = set()
-        while True:
+        for pages_read in count():
+            query = query_after(pages_read, len(seen))
             try:
-                page = _read(_Page, self._get(path, page=number, page_size=PAGE_SIZE, **query))
+                page = _read(_Page, self._get(path, **query))
             except Refused as refusal:
-                if refusal.status == httpx.codes.NOT_FOUND and number > 1:  # past the end
-                    return
+                if refusal.status == httpx.codes.NOT_FOUND and (seen or query.get("page", 1) != 1):
+                    return  # past the end
                 raise
-            fresh = [row for row in page.results if row.get("id") not in seen]
-            seen.update(row.get("id") for row in fresh)
+            rows = {row.get("id", row.get("participant_id")): row for row in page.results}
+            fresh = [row for key, row in rows.items() if key not in seen]
+            seen.update(rows)
             yield from fresh
-            if page.links is None:
-                more = len(page.results) >= PAGE_SIZE
-            else:
-                more = bool((page.links.get("next") or {}).get("href"))
-            if not (more and fresh):
+            if not (fresh and page.may_go_on):
                 return
-            number += 1
 
     def _get(self, path: str, **query: str | int) -> Any:
         return self._retrying.copy()(self._once, "GET", str(httpx.URL(path, params=query)))
@@ -252,6 +283,8 @@ class ProlificClient:
             return reply
         status = response.status_code
         reason = _reason(reply).replace(self._token, "<token>")[:400]
+        if status == httpx.codes.UNAUTHORIZED:
+            raise BadToken(f"Prolific refused the token: {reason}")
         if response.is_client_error and status not in (408, 429):
             raise Refused(status, f"Prolific refused {call} ({status}): {reason}")
         raise Unavailable(f"Prolific could not serve {call} ({status}): {reason}")

@@ -11,7 +11,7 @@ from turkorch.market import schema
 from turkorch.market.market import Market
 from turkorch.market.prolific.account import Account
 from turkorch.market.prolific.attendance import PAID
-from turkorch.market.prolific.client import Charges, ProlificError, StudyCost
+from turkorch.market.prolific.client import ProlificError, StudyCost
 from turkorch.market.prolific.prices import Prices
 from turkorch.market.prolific.studies import Recruitment
 from turkorch.market.prolific.tables import submissions
@@ -19,7 +19,6 @@ from turkorch.market.schema import assignments, hits
 from turkorch.market.treasury import Spend
 from turkorch.money import Cents
 
-_NOTHING = StudyCost(rewards=Charges(), bonuses=Charges())
 _IN_STUDY = submissions.c.study_id == sa.bindparam("study")
 _APPROVED = (
     sa.select(submissions.c.outcome, sa.func.count())
@@ -58,7 +57,7 @@ class Costs:
             places = outcomes.get(None, 0) + outcomes.get("approved", 0) + empty
             amounts += [reward] * outcomes.get("bonus", 0)
 
-            charged = self._charged.get(remote_id, _NOTHING)
+            charged = self._charged.get(remote_id, StudyCost())
             billed = (charged.rewards.paid, charged.bonuses.paid)
             if ask and billed != (places * reward, sum(amounts)):
                 with suppress(ProlificError):

@@ -9,9 +9,9 @@ import sqlalchemy as sa
 from turkorch.errors import TurkorchError
 from turkorch.market import refusals
 from turkorch.market.books import Books, Row
-from turkorch.market.prolific.attendance import LIVE, WORK
+from turkorch.market.prolific.attendance import KNOWN, LIVE, WORK
 from turkorch.market.prolific.bridge import Bridge
-from turkorch.market.prolific.client import Refused
+from turkorch.market.prolific.client import Refused, Unavailable
 from turkorch.market.prolific.demand import read_demand
 from turkorch.market.prolific.listing import COMPLETED, NO_WORK
 from turkorch.market.prolific.people import worker_id
@@ -57,12 +57,12 @@ class Door:
             raise NotAdmitted(_NOT_VERIFIED)
         try:
             known = self._bridge.account.api.submission(submission)
-        except Refused as refusal:
-            if refusal.status == 401:
-                raise
+        except Refused:
             raise NotAdmitted(_NOT_VERIFIED) from None
         if (known.participant, known.study_id) != (participant, study_id):
             raise NotAdmitted(_NOT_VERIFIED)
+        if known.status not in KNOWN:
+            raise Unavailable(f"Prolific lists submission {submission} as {known.status}.")
         if known.status not in LIVE:
             raise NotAdmitted(
                 f"This submission is closed: Prolific lists it as {known.status.lower()}. "

@@ -18,7 +18,7 @@ from turkorch.market.prolific.attendance import (
     WORK,
     Attendance,
 )
-from turkorch.market.prolific.client import NotSent, ProlificClient, Refused
+from turkorch.market.prolific.client import BadToken, NotSent, ProlificClient, Refused
 from turkorch.market.prolific.listing import CLOSED_FOR_THEM
 from turkorch.market.prolific.tables import bonuses, submissions
 from turkorch.money import format_amount
@@ -33,10 +33,12 @@ _NEW_BONUSES = (
     .join(submissions, submissions.c.assignment_id == schema.bonuses.c.assignment_id)
     .where(schema.bonuses.c.id.not_in(sa.select(bonuses.c.id)))
 )
-_OPEN_BONUSES = (
-    sa.select(bonuses, *submissions.c["study_id", "participant", "outcome"])
-    .join(submissions, submissions.c.id == bonuses.c.submission_id)
-    .where(~bonuses.c.confirmed)
+_BONUSES = sa.select(bonuses, *submissions.c["study_id", "participant", "outcome"]).join(
+    submissions, submissions.c.id == bonuses.c.submission_id
+)
+_OPEN_BONUSES = _BONUSES.where(~bonuses.c.confirmed)
+_SENT_BONUSES = _BONUSES.where(
+    bonuses.c.sent_at.is_not(None), submissions.c.study_id == sa.bindparam("study")
 )
 _UNPAID = WORK.where(submissions.c.outcome.is_(None), schema.assignments.c.status == "Approved")
 
@@ -68,10 +70,9 @@ class Payments:
         for each in attendance.empty:
             asked = each.return_requested or each.id in self._asked_to_return
             if each.status == AWAITING and not asked:
-                try:
+                with suppress(Refused):  # the call is experimental
                     self._api.request_return(each.id, "We received no answers for this submission")
-                except Refused:  # the call is experimental
-                    self._asked_to_return.add(each.id)
+                self._asked_to_return.add(each.id)
 
     def open_bonuses(self) -> list[Row]:
         """Equal bonuses on one submission go one by one, so that each can be recognised."""
@@ -91,12 +92,12 @@ class Payments:
         if bonus.sent_at is not None:
             self._look_for(bonus)
         elif bonus.outcome is not None:
-            equal_before = self._times_listed(bonus)
+            equal_before = self._times_listed(bonus) or 0
             batch = self._api.set_up_bonus(bonus.study_id, bonus.submission_id, bonus.amount)
             self._record(bonus, sent_at=self._market.clock.now(), equal_before=equal_before)
             try:
                 self._api.pay_bonus(batch)
-            except (Refused, NotSent):
+            except (Refused, BadToken, NotSent):
                 self._record(bonus, sent_at=None)
                 raise
             self._record(bonus, acknowledged=True)
@@ -117,8 +118,8 @@ class Payments:
                     f"Prolific does not show the bonus of {format_amount(bonus.amount)} for "
                     f"participant {bonus.participant} (study {bonus.study_id}, submission "
                     f"{bonus.submission_id}). It will not be sent again, since that could pay "
-                    "twice. If it is missing half an hour after it was sent, pay it on Prolific's "
-                    "site."
+                    "twice. If Prolific's site shows it on none of their submissions half an hour "
+                    "after it was sent, pay it there."
                 )
 
     def _on_their_way(self) -> list[tuple[Row, float]]:
@@ -129,26 +130,35 @@ class Payments:
         """Ever less often, since there may be hundreds on their way."""
         now = self._market.clock.now()
         if now >= self._next_look.get(bonus.id, now):
-            if self._times_listed(bonus) > bonus.equal_before:
+            if self._has_arrived(bonus):
                 self._record(bonus, confirmed=True)
             self._next_look[bonus.id] = now + min((now - bonus.sent_at) / 2, LONGEST_LOOK_SECONDS)
 
-    def _times_listed(self, bonus: Row) -> int:
-        listed = self._api.submission(bonus.submission_id).bonus_payments or []
-        return sum(amount == bonus.amount for amount in listed)
+    def _has_arrived(self, bonus: Row) -> bool:
+        """A submission need not list its bonuses. Then the study's bill must cover all sent."""
+        if (times := self._times_listed(bonus)) is not None:
+            return bool(times > bonus.equal_before)
+        with self._market.reading() as books:
+            sent = sum(row.amount for row in books.all(_SENT_BONUSES, study=bonus.study_id))
+        return bool(self._api.cost(bonus.study_id).bonuses.paid >= sent)
+
+    def _times_listed(self, bonus: Row) -> int | None:
+        listed = self._api.submission(bonus.submission_id).bonus_payments
+        return None if listed is None else sum(amount == bonus.amount for amount in listed)
 
     def _approve(self, study: Row, work: Row, status: str | None) -> None:
         if status in PAID:
             self._settle(work, "approved")
         elif status in (AWAITING, *LEFT):
             try:
-                self._api.move_submission(work.id, "APPROVE")
-            except Refused as refusal:
-                if refusal.status == 401 or self._api.submission(work.id).status not in LEFT:
+                status = self._api.move_submission(work.id, "APPROVE")
+            except Refused:
+                if self._api.submission(work.id).status not in LEFT:
                     raise
                 self._pay_as_bonus(study, work)
             else:
-                self._settle(work, "approved")
+                if status in PAID:  # otherwise the list will tell, or it is approved again
+                    self._settle(work, "approved")
         elif status in VACATED:  # the account's owner turned it down by hand
             self._settle(work, "unpaid")
 

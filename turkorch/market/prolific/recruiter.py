@@ -2,6 +2,7 @@
 
 import math
 from collections.abc import Callable
+from contextlib import suppress
 from functools import cache
 
 import sqlalchemy as sa
@@ -11,6 +12,7 @@ from turkorch.market.market import Market
 from turkorch.market.prolific import tables
 from turkorch.market.prolific.account import Account
 from turkorch.market.prolific.attendance import AWAITING
+from turkorch.market.prolific.client import Refused
 from turkorch.market.prolific.costs import Costs
 from turkorch.market.prolific.demand import Demand, read_demand
 from turkorch.market.prolific.listing import Listing
@@ -82,6 +84,10 @@ class Recruiter:
 
     def _withheld(self, study: Recruitment) -> int:
         """A submission without answers may be paid too, so it is replaced only within budget."""
+        for other in self.studies:
+            if not other.state:  # after a restart, its turn to be read may not have come
+                with suppress(Refused):
+                    other.read()
         if not any(each.attendance and each.attendance.empty for each in self.studies):
             return 0
         excess = self.costs.committed(self.studies) - self._budget

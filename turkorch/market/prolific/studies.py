@@ -4,13 +4,15 @@ Prolific has no request tokens. So each step reads what is there and asks for an
 and a step that is repeated after a lost reply or a kill changes nothing.
 """
 
-from contextlib import suppress
+from collections.abc import Iterator
+from contextlib import contextmanager, suppress
+from typing import Any
 
 from turkorch.market.market import Market
 from turkorch.market.prolific import tables
 from turkorch.market.prolific.account import Account
 from turkorch.market.prolific.attendance import AWAITING, LIVE, Attendance
-from turkorch.market.prolific.client import ProlificError, Refused, Study
+from turkorch.market.prolific.client import NotSent, ProlificError, Refused, Study, Unavailable
 from turkorch.market.prolific.demand import Audience, Demand
 from turkorch.market.prolific.listing import Listing, internal_name, submissions_config
 from turkorch.market.prolific.prices import Prices
@@ -27,6 +29,14 @@ class CannotRecruit(ProlificError):
 
 class ShortOfFunds(CannotRecruit):
     pass
+
+
+@contextmanager
+def _needing_the_owner() -> Iterator[None]:
+    try:
+        yield
+    except Refused as refusal:
+        raise CannotRecruit(f"{refusal} Check the account and the [prolific] settings.") from None
 
 
 class Recruitment:
@@ -52,27 +62,20 @@ class Recruitment:
         return self.active or bool(self.attendance and self.attendance.count(*LIVE))
 
     def create(self, listing: Listing, demand: Demand, audience: Audience, places: int) -> None:
-        name, project = internal_name(self.row), self._account.project
-        group = self._group()
+        with _needing_the_owner():
+            project, group = self._account.project, self._group()
         self._set_members(audience)
         if self.row.requested_at is not None:
-            if found := self._api.studies_named(project, name):
-                return self._adopt(found[-1])
+            if found := self._api.studies_named(project, internal_name(self.row)):
+                return self._adopt(self._api.study(found[-1]))
             if self._market.clock.now() < self.row.requested_at + DOUBT_SECONDS:
                 return None
         kind = "allowlist" if audience.only else "blocklist"
         filters = [{"filter_id": f"participant_group_{kind}", "selected_values": [group]}]
         with self._market.reading() as books:
             draft = listing.draft(self.row, demand.terms, filters + demand.filters(books))
-        self._record(requested_at=self._market.clock.now())
-        try:
-            created = self._api.create_study(
-                project=project, total_available_places=places, **draft
-            )
-        except Refused as refusal:
-            self._record(requested_at=None)
-            raise CannotRecruit(f"{refusal} Check the [prolific] settings.") from None
-        return self._adopt(created)
+        with _needing_the_owner():
+            return self._request(draft | {"project": project, "total_available_places": places})
 
     def read(self) -> None:
         if self.attendance:
@@ -93,8 +96,8 @@ class Recruitment:
         """One that a lost reply left behind costs nothing, but might be published by mistake."""
         if self.row.requested_at is not None:
             for study in self._api.studies_named(self._account.project, internal_name(self.row)):
-                if study.id != self.row.remote_id and study.status == "UNPUBLISHED":
-                    self._api.delete_draft(study.id)
+                if study != self.row.remote_id and self._api.study(study).status == "UNPUBLISHED":
+                    self._api.delete_draft(study)
 
     def offer(self, audience: Audience, wanted: int) -> None:
         """Let exactly this many more people in, from this audience."""
@@ -105,7 +108,8 @@ class Recruitment:
             self._require_funds(target)
             if self.state.places != target:
                 self._set_places(target)
-            self._move("PUBLISH")
+            with _needing_the_owner():
+                self._move("PUBLISH")
             return
         # Places cannot be taken away. Spare ones are kept empty by a limit on people at work.
         at_once = self.attendance.working + self.attendance.arriving + wanted
@@ -116,6 +120,20 @@ class Recruitment:
             self._move("START")
         elif self.state.status in _CLOSED:
             self._reopen(at_once)
+
+    def _request(self, draft: dict[str, Any]) -> None:
+        """`requested_at` stays set only if some request may have left a draft behind."""
+        earlier, clock = self.row.requested_at, self._market.clock
+        self._record(requested_at=clock.now())
+        try:
+            created = self._api.create_study(**draft)
+        except (Refused, NotSent):
+            self._record(requested_at=earlier)
+            raise
+        except Unavailable:
+            self._record(requested_at=clock.now())  # Prolific may be at it still, after a time-out
+            raise
+        self._adopt(created, requested_at=earlier)
 
     def _reopen(self, at_once: int) -> None:
         """A full study that lost a submission can be started. A stopped one needs a new place."""
@@ -177,15 +195,21 @@ class Recruitment:
             self._at_once = at_once
 
     def _move(self, action: str) -> None:
-        self.state = None  # unknown, if no reply comes
-        self.state = self._api.move_study(self.row.remote_id, action)
+        """A refusal is no trouble if the study has moved by itself since it was read."""
+        before, self.state = self.state, None  # unknown, if no reply comes
+        try:
+            self.state = self._api.move_study(self.row.remote_id, action)
+        except Refused:
+            self.state = self._api.study(self.row.remote_id)
+            if before and before.status == self.state.status:
+                raise
 
     def _set_places(self, total: int) -> None:
         self.state = None
         self.state = self._api.set_places(self.row.remote_id, total)
 
-    def _adopt(self, study: Study) -> None:
-        self._record(remote_id=study.id)
+    def _adopt(self, study: Study, **changes: object) -> None:
+        self._record(remote_id=study.id, **changes)
         self.state, self.attendance, self._at_once = study, self._attend(), None
 
     def _attend(self) -> Attendance | None:

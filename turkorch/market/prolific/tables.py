@@ -21,7 +21,7 @@ studies = _table(
     sa.Column("reward", sa.BigInteger, nullable=False),
     sa.Column("code", sa.Text, nullable=False),  # from which its completion codes are made
     sa.Column("group_id", sa.Text),
-    sa.Column("requested_at", sa.Double),
+    sa.Column("requested_at", sa.Double),  # of the last request for a draft that had no reply
     sa.Column("remote_id", sa.Text, unique=True),
 )
 

@@ -197,7 +197,7 @@ class StandIn:
                 study.status = "ACTIVE"
             case "PAUSE", "ACTIVE":
                 study.status = "PAUSED"
-            case "START", "PAUSED" | "AWAITING REVIEW" if not study.stopped:
+            case "START", "PAUSED":
                 study.status = "ACTIVE"
             case "STOP", "ACTIVE" | "PAUSED":
                 study.stopped = True
@@ -295,7 +295,7 @@ class StandIn:
             unsettled = study.count("ACTIVE", "AWAITING REVIEW")
             study.status = "AWAITING REVIEW" if unsettled else "COMPLETED"
         elif study.status == "AWAITING REVIEW":  # a place came free in a full study
-            study.status = "PAUSED"
+            study.status = "ACTIVE"
 
     def _afford(self, amount: Cents) -> None:
         if sum(self.terms.charges(amount)) > self.available():
