@@ -171,6 +171,48 @@ def test_large_sets_and_many_classes_get_quicker_fits_that_still_beat_the_vote(
     assert implied(inference) == pytest.approx(wrong, rel=0.3)
 
 
+def test_many_classes_are_not_captured_by_workers_who_tick_one_option():
+    confusions = np.vstack([matrices(FAIR, 40), always(0, 40, 40)])
+    crowd = crowds.from_confusions(invent_truth(1500, 40), confusions)
+    inference = infer(asked(crowd, 6))
+    wrong = error(inference.labels, crowd.truth)
+    assert wrong < 0.2
+    assert implied(inference) == pytest.approx(wrong, rel=0.3)
+
+
+@pytest.mark.parametrize("n_tasks", [1500, 4000])
+def test_many_classes_that_are_confused_in_pairs_are_not_called_certain(n_tasks):
+    twins = np.eye(40)[np.arange(40) ^ 1]
+    crowd = crowds.from_confusions(invent_truth(n_tasks, 40), 0.8 * matrices(FAIR, 40) + twins / 5)
+    answers = asked(crowd, 7)
+    inference = infer(answers)
+    wrong = error(inference.labels, crowd.truth)
+    assert wrong < error(infer(answers, "majority").labels, crowd.truth)
+    assert implied(inference) > 0.6 * wrong
+
+
+def test_raters_who_each_use_a_scale_in_their_own_way():
+    steps = np.arange(10) - np.arange(10)[:, None] - np.linspace(-0.6, 0.6, 10)[:, None, None]
+    confusions = np.exp(-(steps**2) / 0.8)
+    confusions /= confusions.sum(axis=2, keepdims=True)
+    truth = invent_truth(1500, 10)
+    answers = asked(crowds.from_confusions(truth, confusions), 5)
+    assert error(infer(answers).labels, truth) < informed_error(answers, truth, confusions) + 0.02
+
+
+@pytest.mark.parametrize(("n_classes", "run"), [(2, 50), (3, 10), (5, 50)])
+def test_tasks_posted_in_sorted_order_do_not_make_workers_look_biased(n_classes, run):
+    truth, task = np.sort(invent_truth(1200, n_classes)), np.tile(np.arange(1200), 3)
+    worker = (np.arange(3600) + np.repeat([0, 3, 7], 1200)) // run + np.repeat([0, 1, 2], 1200)
+    crowd = crowds.mixed(truth, n_classes, worker.max() + 1)
+    answers = written(np.c_[task, worker, crowd.answer(worker, task)], n_classes)
+    inference = infer(answers)
+    wrong = error(inference.labels, truth)
+    assert wrong <= error(infer(answers, "majority").labels, truth)
+    assert implied(inference) == pytest.approx(wrong, rel=0.35)
+    assert "runs of one class" in inference.notes[0]
+
+
 def test_the_worker_model_finds_each_accuracy_and_gives_a_stranger_the_mean():
     answers = asked(crowds.from_skills(invent_truth(3000, 3), 3, FAIR), 4)
     fit = fit_workers(replace(answers, n_workers=41))

@@ -115,3 +115,10 @@ def test_a_ring_gives_its_commonest_answer_once_as_its_first_member():
     merged = merge_rings(written(rows), [Ring((1, 2, 3), ""), Ring((4, 5), "")])
     kept = np.column_stack([merged.task, merged.worker, merged.label]).tolist()
     assert kept == [[0, 0, 0], [0, 1, 1], [1, 1, 1], [2, 4, 0]]
+
+
+def test_between_two_flawless_blocs_the_user_is_sent_to_gold():
+    answers, truth = honest(n_workers=60, per_task=15, make=crowds.spammer_hammer)
+    answers, _ = plant(answers, truth, 0.44)
+    assert "gold tasks would show" in find_rings(answers)[0].evidence
+    assert error(infer(answers, gold=some_gold(truth, 30)).labels, truth) < 0.1

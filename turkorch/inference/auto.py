@@ -3,22 +3,30 @@
 import numpy as np
 
 from turkorch.inference.answers import Answers, Codes, Floats, no_gold, tally
+from turkorch.inference.assignment import class_clustering
 from turkorch.inference.confidence import calibrated_by_gold, discount, tempered
+from turkorch.inference.confusions import Incidence
 from turkorch.inference.difficulty import error_correlation, errors_are_uneven, fit_difficulty
-from turkorch.inference.many_classes import too_many_classes, weighted_vote
 from turkorch.inference.result import Inference, Ring
 from turkorch.inference.rings import find_rings, merge_rings
 from turkorch.inference.spectral import spectral_start
+from turkorch.inference.weighted_vote import weighted_vote
 from turkorch.inference.worker_model import fit_workers, needs_care
 from turkorch.inference.workers import gives_one_answer
 
 ASSUMED_SKILL = 0.7  # where nothing shows how good the workers are
 LEAST_CORRELATION, WORTH_A_NOTE = 0.003, 0.02
 LARGE = 200_000  # answers
+FEW_CLASSES = 30
+IN_RUNS = 0.18  # the class clustering past which learning biases does more harm than good
 DIFFICULTY_SHARE = 0.75  # of the probabilities, where the model of difficulty is used
 CORRELATED = (
     "Workers tend to err on the same tasks (correlation {:.2f}), and the confidences allow for it. "
     "Errors that the whole crowd shares show only in gold or an audit."
+)
+SORTED = (
+    "Workers got their tasks in runs of one class, so their biases cannot be learnt, and each is "
+    "weighed by one skill. Shuffle the tasks before posting them."
 )
 UNCHECKED = (
     "No task has two answers, or an answer and gold, so nothing shows how good the workers are. "
@@ -33,27 +41,34 @@ def auto(answers: Answers, gold: Codes | None = None) -> Inference:
     if not answers.overlap(gold):
         scores = ASSUMED_SKILL * tally(answers) + (1 - ASSUMED_SKILL) / answers.n_classes
         return Inference.from_scores(scores, answers, gold, notes=(UNCHECKED,))
-    probabilities, correlation = _estimate(answers, gold)
+    in_runs = class_clustering(answers) > IN_RUNS
+    probabilities, correlation = _estimate(answers, gold, in_runs)
     rings: tuple[Ring, ...] = ()
     # Colluders err together. In a large set that cannot hide, so the search can often be spared.
-    if correlation or len(answers) < LARGE or too_many_classes(answers):
+    if correlation or len(answers) < LARGE or answers.n_classes > FEW_CLASSES:
         # Against a crowd that always ticks one option, the honest workers would look like a ring.
         attentive = ~gives_one_answer(answers, probabilities)
         rings = find_rings(answers.select(attentive[answers.worker]), gold)
     if rings:
         answers = merge_rings(answers, rings)
-        probabilities, correlation = _estimate(answers, gold)
+        probabilities, correlation = _estimate(answers, gold, in_runs)
     probabilities = calibrated_by_gold(
-        probabilities, answers, gold, lambda some: _estimate(answers, some)[0]
+        probabilities, answers, gold, lambda some: _estimate(answers, some, in_runs)[0]
     )
-    notes = (CORRELATED.format(correlation),) if correlation > WORTH_A_NOTE else ()
+    notes: tuple[str, ...] = (SORTED,) if in_runs else ()
+    notes += (CORRELATED.format(correlation),) if correlation > WORTH_A_NOTE else ()
     return Inference.from_scores(probabilities, answers, gold, rings=rings, notes=notes)
 
 
-def _estimate(answers: Answers, gold: Codes) -> tuple[Floats, float]:
+def _estimate(answers: Answers, gold: Codes, in_runs: bool) -> tuple[Floats, float]:
     """The probabilities, and the correlation of the workers' errors."""
-    if too_many_classes(answers):
-        return weighted_vote(answers, gold), 0.0
+    many = answers.n_classes > FEW_CLASSES
+    if (many or in_runs) and (vote := weighted_vote(answers, gold, in_runs)) is not None:
+        if many:
+            return vote, 0.0
+        given = Incidence(answers, gold)
+        correlation = error_correlation(given, given.pin(vote), given.count(vote))
+        return tempered(vote, discount(given.per_task, correlation)), correlation
     votes = tally(answers)
     rival = spectral_start(answers, gold) if needs_care(answers) else None
     fit = fit_workers(answers, gold, votes, rival=rival)

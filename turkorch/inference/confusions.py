@@ -43,7 +43,15 @@ class Incidence:
         return laid_out(np.asarray(self.matrix @ table.reshape(-1, table.shape[2])))
 
     def prior(self, shares: Floats) -> Floats:
-        return normalized(self.seen @ shares + 1 / self.n_classes)
+        """The states' shares, less the unevenness that chance alone would give.
+
+        Between two classes that are often confused, the fit would amplify that noise.
+        """
+        tasks = self.seen @ shares + 1 / self.n_classes
+        mean = tasks.mean()
+        by_chance = mean * (len(tasks) - 1) / len(tasks)
+        kept = 1 - by_chance / max(tasks.var(), by_chance, 1e-9)
+        return normalized(mean + kept * (tasks - mean))
 
     def pin(self, shares: Floats) -> Floats:
         """Confine each gold task to the states of its class, in place."""

@@ -55,7 +55,7 @@ class Inference:
         prior = normalized(labelled @ probabilities)
         probabilities[~labelled] = prior
         commonest_first = np.argsort(-prior, kind="stable")
-        labels = commonest_first[probabilities[:, commonest_first].argmax(axis=1)]
+        labels = commonest_first[probabilities.take(commonest_first, axis=1).argmax(axis=1)]
         labels[~labelled] = UNKNOWN
         return cls(probabilities, labels.astype(np.int32), prior, rings, notes, worker_errors)
 

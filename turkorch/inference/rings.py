@@ -78,7 +78,8 @@ def _find_ring(answers: Answers, gold: Codes, known: Sequence[Ring]) -> Ring | N
         f"answer {suspect.agreement(suspect.disputed):.0%} of the time, which independent "
         "mistakes do not explain."
     )
-    if suspect.suspicion - rest.suspicion < CLOSE_CALL:
+    # Between two flawless blocs only their sizes decided.
+    if suspect.suspicion - rest.suspicion < CLOSE_CALL or rest.looseness < TIGHT:
         evidence += " The rest are nearly as suspect; gold tasks would show which side is right."
     return Ring(tuple(workers.tolist()), evidence)
 

@@ -17,6 +17,7 @@ CELLS_AN_ANSWER = 20
 MAX_BANDS = 50
 RARE = 0.6  # a class with less than this of an equal share of the votes is rare
 MAX_MESSAGES = 25_000_000  # numbers that belief propagation may keep in one sweep
+SWEPT, FEWEST_SWEEPS = 5_000_000, 8  # answers × sweeps; in large sets the later ones move no label
 # With this many answers, a task and a worker, EM comes as close as belief propagation does.
 PLENTY, PLENTY_A_TASK, PLENTY_A_WORKER = 50_000, 3, 50
 
@@ -68,7 +69,9 @@ def fit_workers(
     if (in_order := renamed(given, fit)) is not None:
         fit = settle(in_order)
     if refine:
-        fit = fit_types(given, fit, iterations)
+        fit = fit_types(
+            given, fit, min(iterations, max(SWEPT // (len(answers) + 1), FEWEST_SWEEPS))
+        )
     matrices = by_state(fit.counts).transpose(0, 2, 1)
     return WorkerFit(fit.posterior, given.prior(fit.posterior), given, matrices, band)
 

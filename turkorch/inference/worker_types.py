@@ -164,7 +164,9 @@ class _Model:
         likelihood = self.counts.reshape(-1, k).take(self.cell, axis=0) - shares
         likelihood /= state_totals(self.counts)[:, 0].take(self.worker, axis=0) - shares
         cost = (k - 1) / 2 * np.log1p(state_totals(observed)[:, 0] / strength).sum(axis=1)
-        return likelihood, cost
+        # Leaving each answer out already guards against overfitting. The cost keeps plain crowds
+        # plain, but would bar large matrices even where they prove common, as on rating scales.
+        return likelihood, cost * (1 - self.shares[-1]) ** (k - 2)
 
     def weigh_types(self, skill_evidence: Floats, own_evidence: Floats) -> None:
         evidence = np.column_stack([skill_evidence, self.habit_evidence, own_evidence])
