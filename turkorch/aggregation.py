@@ -158,7 +158,7 @@ def analyze(
     else:
         caller = CallersFrame("The answers frame", frame)
         collected = collect(caller.table, Columns.of(task, worker, label), None, exact_labels)
-    known = {} if gold is None else _known_labels(gold, collected)
+    known = None if gold is None else _known_labels(gold, collected)
     collected, codes = add_gold(collected, known, exact_labels)
     return Aggregation(method, collected, infer(collected.answers, method, codes), caller)
 

@@ -175,3 +175,13 @@ def test_a_ring_is_named_by_its_workers_ids():
     flagged = result.workers().filter(pl.col("flags").str.contains("ring"))
     assert flagged["worker"].to_list() == [100, 101, 102, 103]
     assert "Suspected ring of 4" in result.notes()[-1]
+
+
+def test_half_a_character_in_a_pandas_cell_is_bad_input():
+    frame = pd.DataFrame(ROWS).assign(worker=pd.Series(["\ud800"] * 6, dtype=object))
+    with pytest.raises(InputError, match="half of a Unicode character"):
+        aggregate(frame)
+
+
+def test_gold_with_no_labels_is_not_passed_over_in_silence():
+    assert "The gold holds no labels." in analyze(pl.DataFrame(ROWS), gold={9: None}).notes()

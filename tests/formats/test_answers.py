@@ -77,6 +77,76 @@ def test_one_checkbox_a_task_is_a_question_of_its_own(file):
     assert votes(read_answers(path)) == {("a", "w"): "true", ("b", "w"): "false"}
 
 
+@pytest.mark.parametrize(
+    "content",
+    [
+        "Input.t,Answer.x,Answer.y\nw,a,true,false\nw,b,false,true",
+        "Input.t1,Input.t2,Answer.x.on,Answer.y.on\nw,a,c,true,false\nw,b,c,false,true",
+        "Input.t1,Input.t2,Answer.x_1.on,Answer.y_1.on,Answer.x_2.on,Answer.y_2.on\n"
+        "w,a,b,true,false,false,true",
+        "Input.t1,Input.t2,Answer.q1,Answer.q2,Answer.comment1,Answer.comment2\nw,a,b,x,y,hm,ok",
+        "Input.t,Answer.q\nw,a,x\nw,b,y\nv,a,{}",
+        "HITId,Input.rules,Answer.q\nw,a,Be kind,x\nw,b,Be kind,y",
+        'HITId,Answer.taskAnswers\nw,a,"[{""q"":[""x""]}]"\nw,b,"[{""q"":[""y""]}]"',
+        "item,Answer,AssignmentStatus\nw,a,x,Approved\nw,b,y,Submitted\nv,b,y,Rejected",
+    ],
+)
+def test_less_usual_shapes_of_mturk_results(file, content):
+    assert votes(read_answers(file(f"WorkerId,{content}"))) == {("a", "w"): "x", ("b", "w"): "y"}
+
+
+def test_the_form_column_can_be_named_as_the_label(tmp_path):
+    path = exports.mturk(tmp_path, "json classifier")
+    assert votes(read_answers(path, label="Answer.taskAnswers")) == ANSWERS
+
+
+def test_one_of_several_answers_is_never_paired_with_anothers_task(file):
+    path = file("WorkerId,Input.t1,Input.t2,Answer.q1,Answer.q2\nw,a,b,x,y\n")
+    assert votes(read_answers(path, label="q2")) == {("b", "w"): "y"}
+    with pytest.raises(InputError, match="name the label column"):
+        read_answers(path, task="t2")
+
+
+def test_two_questions_on_a_pair_are_not_taken_for_two_tasks(file):
+    rows = "".join(f"w,a{n},b{n},entails,sure\n" for n in range(20))
+    with pytest.raises(InputError, match=r"candidates are 'Answer\.q1', 'Answer\.q2'"):
+        read_answers(file(f"WorkerId,Input.s1,Input.s2,Answer.q1,Answer.q2\n{rows}"))
+
+
+def test_label_studio_rows_give_the_column_that_annotators_filled(file):
+    said = ["a", "b", {"choices": ["a", "b"]}]
+    rows = [
+        {"id": 1, "label": "imported", "topic": topic, "annotator": n, "annotation_id": n}
+        for n, topic in enumerate(said)
+    ]
+    collected = read_answers(file(rows, "min.json"))
+    assert votes(collected) == {("1", "0"): "a", ("1", "1"): "b"}
+    assert collected.left_out.blank == 1
+
+
+def test_a_label_studio_field_that_names_the_job_is_not_the_task(file):
+    tasks = [{"id": n, "data": {"task": "sort"}, "annotations": [annotation(1, "a")]} for n in "12"]
+    assert read_answers(file(tasks, "ls.json")).tasks.to_list() == ["1", "2"]
+
+
+@pytest.mark.parametrize(
+    ("rows", "note"),
+    [
+        ("1.23457E+18,w,a\n", "rounded by a spreadsheet"),
+        ("1,v,1\n1,w,1.0\n", "'1' and '1.0' are different classes"),
+        ("sentiment,w,a\n" * 9, "answers to different tasks"),
+    ],
+)
+def test_a_file_that_may_not_mean_what_it_says_gets_a_note(file, rows, note):
+    assert note in read_answers(file(f"task,worker,label\n{rows}")).notes[-1]
+
+
+@pytest.mark.parametrize("header", ["task,worker,label", '"task","worker","label"'])
+def test_joined_files_and_unseen_characters_add_no_task_and_no_class(file, header):
+    path = file(f"\ufeff{header}\n1,v,a\u200b\n\ufeff{header}\n1\u00a0,w,a\0\n")
+    assert votes(read_answers(path)) == {("1", "v"): "a", ("1", "w"): "a"}
+
+
 def test_inputs_that_only_together_tell_tasks_apart_make_a_key(file):
     rows = "w,q,a,x\nw,q,b,x\nw,r,a,y\n"
     collected = read_answers(file(f"WorkerId,Input.query_id,Input.page,Answer.fit\n{rows}"))

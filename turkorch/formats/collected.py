@@ -1,7 +1,7 @@
 """Answers from any format, coded for inference, with an account of what was left out."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 
 import numpy as np
@@ -11,6 +11,7 @@ from turkorch.errors import InputError
 from turkorch.formats import label_studio, mturk_results, toloka
 from turkorch.formats.coding import Coded, Places, encode
 from turkorch.formats.columns import Columns, Layout, choose_columns, task_ids
+from turkorch.formats.doubts import doubts
 from turkorch.formats.export import LABEL_NAMES, TASK_NAMES, WORKER_NAMES, Export, plain_table
 from turkorch.inference.answers import Answers, Mask, first_answers
 from turkorch.tables import Table, match_labels, read_table
@@ -89,6 +90,8 @@ def collect(
     if not len(table):
         raise InputError(f"{table.source} has no answers.")
     export = _recognise(table)
+    if export.format == "mturk" and given.label in (mturk_results.FORM, "taskAnswers"):
+        given = replace(given, label=None)  # the form's question, if it has only one
     table, layout = export.table, choose_columns(export, given)
     parts = layout.key_parts(table)
     named = encode(task_ids(list(parts.values())))
@@ -118,6 +121,7 @@ def collect(
         cells = pl.DataFrame({"label": label.names.gather(label.codes)})
         given_labels = Table(table.source, cells, sieve.rows(sieve.places))
         codes = match_labels(given_labels, "label", classes).to_numpy()
+    notes += doubts(task.names, classes, len(codes), repeated)
     origins = {"task": task.origins, "worker": worker.origins, "label": label.origins}
     return Collected(
         Answers(task.codes, worker.codes, codes, len(task.names), len(worker.names), len(classes)),
@@ -135,12 +139,12 @@ def collect(
 
 
 def _recognise(table: Table) -> Export:
-    return (
-        label_studio.label_studio(table)
-        or toloka.toloka(table)
-        or mturk_results.mturk_results(table)
-        or plain_table(table)
-    )
+    for platform in (label_studio.label_studio, toloka.toloka, mturk_results.mturk_results):
+        if export := platform(table):
+            return export
+    # MTurk's results, reshaped by the user, still say which work was rejected.
+    rejected = mturk_results.rejected_work(table) if table.find(mturk_results.STATUS) else None
+    return replace(plain_table(table), rejected=rejected)
 
 
 def _merge_spellings(source: str, label: Coded, exact: bool, notes: list[str]) -> Coded:

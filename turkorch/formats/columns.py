@@ -16,6 +16,7 @@ from turkorch.tables.values import column_text, trimmed
 
 NUMBER = "{n}"
 KEY_SEPARATOR = "|"
+ROWS_TO_SHARE_A_LABEL = 20  # in this many, columns that ask the same thing have a label in common
 
 
 @dataclass(frozen=True)
@@ -70,13 +71,13 @@ def choose_columns(export: Export, given: Columns) -> Layout:
     offered = {
         "task": given.task[:1] or export.tasks or export.inputs[:1],
         "worker": [given.worker] if given.worker else export.workers,
-        "label": [given.label] if given.label else _questions(export),
+        "label": [given.label] if given.label else _questions(export, given.task),
     }
     if unclear := {role: names for role, names in offered.items() if len(names) != 1}:
         raise InputError(*(_ask(export, role, names) for role, names in unclear.items()))
     worker, label = offered["worker"][0], offered["label"][0]
     numbers = list(_numbered(export, label)) if NUMBER in label else []
-    task = tuple(dict.fromkeys(given.task or export.tasks or _task_key(export, numbers)))
+    task = tuple(dict.fromkeys(given.task or export.tasks or _task_key(export, label, numbers)))
     columns = Columns(task, worker, label)
     if not numbers and any(NUMBER in name for name in columns.names()):
         raise InputError(f"{NUMBER} pairs columns, so --label needs it too.")
@@ -154,15 +155,35 @@ def _families(columns: Sequence[str]) -> dict[str, dict[int, str]]:
     return {pattern: members for pattern, members in families.items() if len(members) > 1}
 
 
-def _questions(export: Export) -> list[str]:
+def _questions(export: Export, task: Sequence[str]) -> list[str]:
     """The label columns on offer. Numbered ones that go with numbered inputs count as one."""
-    paired = list(_families(export.labels)) if _families(export.inputs) else []
-    return paired or list(export.labels)
+    numbered = {name for family in _families(export.inputs).values() for name in family.values()}
+    paired = _families(export.labels) if numbered else {}
+    one_slot = any(_resolve(export, name, [])[0] in numbered for name in task if NUMBER not in name)
+    if one_slot or any(_ask_different_things(export.table, each) for each in paired.values()):
+        return [*export.labels, *paired]
+    return [*(paired or export.labels)]
 
 
-def _task_key(export: Export, numbers: Sequence[int]) -> list[str]:
+def _ask_different_things(table: Table, family: dict[int, str]) -> bool:
+    """`q1` and `q2` beside `sentence1` and `sentence2` may be two questions on one pair."""
+    said = pl.concat(table.cells(name).drop_nulls().unique() for name in family.values())
+    return len(table) >= ROWS_TO_SHARE_A_LABEL and said.is_unique().all()
+
+
+def _other_slots(export: Export, label: str) -> set[str]:
+    """The inputs that go with the other answers in a row, where `label` is one of several."""
+    column, others = _resolve(export, label, [])[0], set[str]()
+    for answers in _families(export.labels).values():
+        if column in answers.values():
+            for inputs in _families(export.inputs).values():
+                others |= {name for n, name in inputs.items() if answers.get(n) != column}
+    return others
+
+
+def _task_key(export: Export, label: str, numbers: Sequence[int]) -> list[str]:
     """The user's id if it is among the inputs, else one that tells all tasks apart, else all."""
-    table = export.table
+    table, barred = export.table, set() if numbers else _other_slots(export, label)
     if numbers:
         families = _families(export.inputs)
         paired = {name: found for name, found in families.items() if set(numbers) <= set(found)}
@@ -175,7 +196,7 @@ def _task_key(export: Export, numbers: Sequence[int]) -> list[str]:
         inputs = {name: table.cells(name) for name in export.inputs}
     shown = pl.DataFrame(inputs).unique()
     filled = shown.filter(pl.any_horizontal(pl.all().is_not_null()))
-    for name in sorted(inputs, key=_id_first):
+    for name in sorted((name for name in inputs if name not in barred), key=_id_first):
         own_id = _id_first(name) == 0 and filled[name].n_unique() > 1
         if not filled[name].has_nulls() and (own_id or filled[name].is_unique().all()):
             return [name]

@@ -38,7 +38,8 @@ def plain_table(table: Table) -> Export:
         return [column for column in table.frame.columns if name_key(column) in keys]
 
     tasks = named(TASK_NAMES)
-    if not table.find("task") and table.frame.width > 3:
+    doubtful = len(tasks) > 1 or any(name_key(name) in ("id", "question") for name in tasks)
+    if doubtful and table.frame.width > 3:
         # An `id` may only number the rows, and a `question` may be the same in all.
         tasks = [name for name in tasks if 1 < table.frame[name].n_unique() < len(table)]
     return Export("table", table, tasks, named(WORKER_NAMES), named(LABEL_NAMES))

@@ -55,13 +55,15 @@ def known_labels(
 
 
 def add_gold(
-    collected: Collected, given: Mapping[str, str], exact_labels: bool
+    collected: Collected, given: Mapping[str, str] | None, exact_labels: bool
 ) -> tuple[Collected, Codes]:
     """Join known labels to any in the export, and code them by task.
 
     A label that no worker gave becomes one more class.
     """
-    known = collected.gold | dict(given)
+    if given is not None and not given:
+        collected = replace(collected, notes=[*collected.notes, "The gold holds no labels."])
+    known = collected.gold | dict(given or {})
     codes = no_gold(collected.answers)
     if not known:
         return collected, codes

@@ -1,32 +1,34 @@
-"""Label Studio's JSON export: one record a task, holding its annotations."""
+"""Label Studio's exports: JSON, one record a task; CSV and JSON-MIN, one row an annotation."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
+from dataclasses import replace
 from typing import Any
 
 import polars as pl
 
 from turkorch.errors import InputError
-from turkorch.formats.export import Export, with_prefix
+from turkorch.formats.export import Export, plain_table, with_prefix
 from turkorch.tables import Table
 from turkorch.tables.records import from_records
 from turkorch.tables.values import column_text, parse_json
 
 WORKER = "completed_by"
+ROW_FIELDS = ("id", "annotator", "annotation_id")
+ROW_EXTRAS = ("created_at", "updated_at", "lead_time", "agreement")
 
 
 def label_studio(table: Table) -> Export | None:
+    if all(name in table.frame for name in ROW_FIELDS):
+        return _one_row_an_annotation(table)
     column = table.find("annotations", "completions")
     if not column or not table.cells(column).str.contains(WORKER, literal=True).any():
         return None
     flat = from_records(table.source, _records(table, column))
     labels = with_prefix(flat, "choices.")
-    # Label Studio numbers tasks anew on import, so the user's own id is the better name.
-    ids = filter(None, map(flat.find, ("data.id", "data.task_id", "data.task", "id")))
-    complete = [name for name in ids if not flat.cells(name).has_nulls()]
     return Export(
         "label-studio",
         flat,
-        tasks=complete[:1],
+        tasks=_task(flat, WORKER, ("data.id", "data.task_id", "data.task")),
         workers=[WORKER],
         labels=labels,
         inputs=with_prefix(flat, "data."),
@@ -34,6 +36,35 @@ def label_studio(table: Table) -> Export | None:
         prefixes=("data.", "choices."),
         gold={name: gold for name in labels if (gold := flat.find(f"ground_truth.{name}"))},
     )
+
+
+def _one_row_an_annotation(table: Table) -> Export:
+    """The task's data and the answers lie side by side. Only answers differ within a task."""
+    others = [name for name in table.frame.columns if name not in (*ROW_FIELDS, *ROW_EXTRAS)]
+    tasks = table.cells("id")
+    differing = [
+        name
+        for name in others
+        if pl.DataFrame([tasks, table.cells(name)]).n_unique() > tasks.n_unique()
+    ]
+    usual = plain_table(table).labels
+    labels = [name for name in usual if name in differing] or differing or usual or others
+    several = {name: table.cells(name).str.starts_with('{"choices"') for name in labels}
+    blanked = [pl.when(~rows).then(name) for name, rows in several.items() if rows.any()]
+    table = replace(table, frame=table.frame.with_columns(blanked))
+    task = _task(table, "annotator", ("task_id", "task"))
+    return Export("label-studio", table, task, ["annotator"], labels)
+
+
+def _task(table: Table, worker: str, own_names: Sequence[str]) -> list[str]:
+    """Label Studio numbers tasks anew on import, so the user's own id is the better name."""
+    for name in filter(None, map(table.find, own_names)):
+        ids = table.cells(name)
+        # A field that a worker meets again and again names a kind of task, not a task.
+        met = pl.DataFrame([ids, table.cells(worker)]).n_unique()
+        if not ids.has_nulls() and met > len(table) / 2:
+            return [name]
+    return [] if table.cells("id").has_nulls() else ["id"]
 
 
 def _records(table: Table, column: str) -> Iterator[tuple[int, dict[str, Any]]]:

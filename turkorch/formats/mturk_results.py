@@ -18,9 +18,11 @@ from turkorch.tables.values import parse_json
 
 WORKER, STATUS, HIT = "WorkerId", "AssignmentStatus", "HITId"
 FORM = "Answer.taskAnswers"
+NO_ANSWER = "{}"  # what MTurk writes for a field that was left empty
+ONE_TICKED = 0.8  # the share of the rows that shows true/false columns to be one question
 # Fields that forms carry beside their questions. They are used only if asked for by name.
 ASIDE = re.compile(
-    r"(comments?(box)?|feedback|redirect|submit(button)?|(assignment|worker|hit)id)$"
+    r"((comments?(box)?|feedback)[0-9]*|redirect|submit(button)?|(assignment|worker|hit)id)$"
 )
 
 
@@ -36,17 +38,28 @@ def mturk_results(table: Table) -> Export | None:
     return Export(
         "mturk",
         table,
-        tasks=[hit] if hit and not inputs else [],
+        tasks=[hit] if hit and _only_hits_differ(table, hit, inputs) else [],
         workers=[worker],
         labels=asked or questions,
         inputs=inputs,
         prefixes=("Input.", "Answer."),
-        rejected=_rejected(table),
+        rejected=rejected_work(table),
         rebuilt=bool(form),
     )
 
 
-def _rejected(table: Table) -> pl.Series:
+def _only_hits_differ(table: Table, hit: str, inputs: Sequence[str]) -> bool:
+    if not inputs:
+        return True
+    same = table.frame.select(inputs).n_unique() == 1
+    return same and not _has_numbers(inputs) and table.frame[hit].n_unique() > 1
+
+
+def _has_numbers(columns: Sequence[str]) -> bool:
+    return any(re.search("[0-9]", name) for name in columns)
+
+
+def rejected_work(table: Table) -> pl.Series:
     rejected = pl.repeat(False, len(table), eager=True)
     if table.find(STATUS):
         rejected |= has_value(table, STATUS, "rejected")
@@ -79,6 +92,8 @@ def _flattened(fields: dict[str, Any], prefix: str) -> Iterator[tuple[str, Any]]
     for name, value in fields.items():
         if isinstance(value, dict):
             yield from _flattened(value, f"{prefix}.{name}")
+        elif isinstance(value, list):  # the options chosen, where several could be
+            yield f"{prefix}.{name}", value[0] if len(value) == 1 else None
         else:
             yield f"{prefix}.{name}", value
 
@@ -88,9 +103,9 @@ def _with_chosen_options(table: Table) -> tuple[Table, list[str]]:
     ticks: dict[str, pl.Series] = {}
     questions: dict[str, pl.Series] = {}
     for column in with_prefix(table, "Answer."):
-        cells = table.cells(column)
+        cells = table.cells(column).replace(NO_ANSWER, None)
         values = set(cells.drop_nulls().unique().str.to_lowercase())
-        if values and values <= {"true", "false"} and column.count(".") > 1:
+        if values and values <= {"true", "false"}:
             ticks[column] = has_value(table, column, "true")
         elif values:
             questions[column] = cells
@@ -102,17 +117,36 @@ def _with_chosen_options(table: Table) -> tuple[Table, list[str]]:
             levels = zip(*(column.split(".")[:-1] for column in group), strict=False)
             name = ".".join(same[0] for same in takewhile(lambda at: len(set(at)) == 1, levels))
             questions[name] = _chosen(ticked, {option: option[len(name) + 1 :] for option in group})
-    # Radio buttons that each have a name of their own: `Answer.cat.on`, `Answer.dog.on`.
-    buttons = {column: column.split(".")[1] for column in lone if not _is_class(column)}
-    one_task = not any(re.search("[0-9]", name) for name in with_prefix(table, "Input."))
-    if one_task and len(buttons) > 1 and _exclusive(ticked, list(buttons)):
-        questions["Answer.choice"] = _chosen(ticked, buttons)
+    numbered = _has_numbers(with_prefix(table, "Input."))
+    for name, buttons in _named_buttons(ticked, lone, numbered).items():
+        questions[name] = _chosen(ticked, buttons)
         lone = [column for column in lone if column not in buttons]
     questions |= {column: table.cells(column).str.to_lowercase() for column in lone}
     named = {
         name[: -len(".label")] if _is_class(name) else name: c for name, c in questions.items()
     }
     return replace(table, frame=table.frame.with_columns(**named)), list(named)
+
+
+def _named_buttons(
+    ticked: pl.DataFrame, columns: Sequence[str], numbered: bool
+) -> dict[str, dict[str, str]]:
+    """Radio buttons that each have a name of their own: `Answer.cat.on`, `Answer.dog.on`.
+
+    Beside `numbered` inputs, `Answer.cat2.on` is an option of the second question.
+    """
+    groups: dict[str, dict[str, str]] = defaultdict(dict)
+    for column in columns:
+        name = column.split(".")[1]
+        number = "".join(re.findall("[0-9]+", name)[-1:]) if numbered else ""
+        if not _is_class(column):
+            groups[number][column] = name.replace(number, "").strip("_- ")
+    found = {f"Answer.choice{n}": buttons for n, buttons in groups.items() if len(buttons) > 1}
+    if [*found] == ["Answer.choice"] and all(column.count(".") > 1 for column in groups[""]):
+        return found if _exclusive(ticked, [*groups[""]]) else {}
+    # Without `.on`, or with numbers, they could well be separate yes/no questions.
+    one = sum((ticked.select(*buttons).sum_horizontal() == 1).sum() for buttons in found.values())
+    return found if one >= ONE_TICKED * len(ticked) * len(found) else {}
 
 
 def _is_class(column: str) -> bool:

@@ -11,7 +11,7 @@ from numpy.typing import NDArray
 from turkorch.errors import InputError
 from turkorch.tables.reading import from_frame
 from turkorch.tables.table import Table, check_names
-from turkorch.tables.values import value_text
+from turkorch.tables.values import value_text, whole_characters
 
 
 def is_pandas(data: object, kind: str = "DataFrame") -> bool:
@@ -28,7 +28,8 @@ class CallersFrame:
             frame = frame.reset_index(levels) if levels else frame
             check_names(source, [str(name) for name in frame.columns])
             self._columns = {str(name): column for name, column in frame.items()}
-            frame = pl.DataFrame({name: _from_pandas(c) for name, c in self._columns.items()})
+            with whole_characters(source):
+                frame = pl.DataFrame({name: _from_pandas(c) for name, c in self._columns.items()})
         elif isinstance(frame, pl.DataFrame | pl.LazyFrame):
             frame = frame.lazy().collect()
             self._columns = frame.to_dict()

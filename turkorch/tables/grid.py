@@ -54,8 +54,9 @@ def from_grid(source: str, grid: pl.DataFrame, header: int) -> Table:
         raise InputError(f"{source} is empty.")
     check_names(source, list(names.values()))
     if len(names) > 1:
-        # Files that were pasted together repeat their header.
+        # Files that were pasted together repeat their header, and may bring a byte-order mark.
         same = (pl.col(column).eq_missing(written[column]) for column in names)
-        keep = ~body.select(pl.all_horizontal(same)).to_series()
+        marked = pl.first().is_in([f"\ufeff{q}{grid[header, 0] or ''}{q}" for q in ("", '"')])
+        keep = ~body.select(pl.all_horizontal(same) | marked.fill_null(False)).to_series()
         body, rows = body.filter(keep), rows.filter(keep)
     return Table(source, body.select(*names).rename(names), rows)

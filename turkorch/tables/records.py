@@ -10,7 +10,7 @@ import polars as pl
 from turkorch.errors import InputError
 from turkorch.files import read_text
 from turkorch.tables.table import Table, check_names, check_size
-from turkorch.tables.values import parse_json, value_text
+from turkorch.tables.values import parse_json, value_text, whole_characters
 
 # Lines that may nest deeply or hold half of a character, neither of which Polars reports.
 _DOUBTFUL = r"(?:[\[{][^\[{\n]*){50}|\\u[dD]"
@@ -62,8 +62,6 @@ def from_records(source: str, records: Iterable[tuple[int, object]]) -> Table:
         rows.append(row)
         check_size(source, len(columns), len(rows))
     check_names(source, list(columns))
-    try:
+    with whole_characters(source):
         frame = pl.DataFrame(columns, schema=dict.fromkeys(columns, pl.String))
-    except UnicodeError as error:
-        raise InputError(f"{source} holds half of a Unicode character: {error}.") from error
     return Table(source, frame, pl.Series(rows, dtype=pl.UInt32))

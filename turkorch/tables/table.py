@@ -69,8 +69,9 @@ class Table:
         """As `find`, but a missing column is an error."""
         column = self.find(*names)
         if column is None:
+            wanted = " or ".join(map(repr, dict.fromkeys(names)))
             raise InputError(
-                f"{self.source} has no column {' or '.join(map(repr, names))}. Its columns are "
+                f"{self.source} has no column {wanted}. Its columns are "
                 f"{listing(self.frame.columns)}.{suggestion(names[0], self.frame.columns)}"
             )
         return column

@@ -1,11 +1,16 @@
 """Typed values as text, spelled the same whichever format they came from."""
 
 import json
+from collections.abc import Iterator
+from contextlib import contextmanager
 from typing import Any
 
 import polars as pl
 
 from turkorch.errors import InputError
+
+# Spaces, and what shows as nothing: zero-width space, byte-order mark and NUL.
+_PADDING = "".join(filter(str.isspace, map(chr, range(0x3001)))) + "\u200b\ufeff\0"
 
 
 def parse_json(text: str, where: str) -> Any:
@@ -16,6 +21,15 @@ def parse_json(text: str, where: str) -> Any:
         raise InputError(f"{where}: not valid JSON. {error.msg}: {place} {error.colno}.") from error
     except (RecursionError, ValueError) as error:
         raise InputError(f"{where}: the JSON nests too deeply, or a number is too long.") from error
+
+
+@contextmanager
+def whole_characters(source: str) -> Iterator[None]:
+    """Around handing Python's text to Polars, which cannot hold a lone surrogate."""
+    try:
+        yield
+    except UnicodeError as error:
+        raise InputError(f"{source} holds half of a Unicode character: {error}.") from error
 
 
 def value_text(value: object) -> str | None:
@@ -31,7 +45,7 @@ def value_text(value: object) -> str | None:
 
 def trimmed(cells: pl.Series) -> pl.Series:
     """Without outer spaces, and null where nothing is left."""
-    return cells.str.strip_chars().replace("", None)
+    return cells.str.strip_chars(_PADDING).replace("", None)
 
 
 def column_text(column: pl.Series) -> pl.Series:
