@@ -210,7 +210,15 @@ def test_tasks_posted_in_sorted_order_do_not_make_workers_look_biased(n_classes,
     wrong = error(inference.labels, truth)
     assert wrong <= error(infer(answers, "majority").labels, truth)
     assert implied(inference) == pytest.approx(wrong, rel=0.35)
-    assert "runs of one class" in inference.notes[0]
+    assert "sorted order" in inference.notes[0]
+
+
+def test_a_second_batch_with_other_workers_may_have_another_mix_of_classes():
+    truths = invent_truth(1500, 4), invent_truth(1500, 4, [0.85, 0.05, 0.05, 0.05])
+    one, two = (asked(crowds.mixed(truth, 4, 40), 3) for truth in truths)
+    rows = [np.c_[a.task + n * 1500, a.worker + n * 40, a.label] for n, a in enumerate([one, two])]
+    answers, truth = written(np.vstack(rows), 4), np.concatenate(truths)
+    assert error(infer(answers).labels, truth) < error(infer(answers, "majority").labels, truth)
 
 
 def test_the_worker_model_finds_each_accuracy_and_gives_a_stranger_the_mean():

@@ -5,7 +5,7 @@ import pytest
 
 from benchmarks.colluders import RINGS, ask, named, plant
 from benchmarks.crowds_data import DEFAULT_FOLDER, SETS, error, load
-from tests.support.answers import some_gold, written
+from tests.support.answers import asked, some_gold, written
 from turkorch.inference.methods import infer
 from turkorch.inference.result import Ring
 from turkorch.inference.rings import find_rings, merge_rings
@@ -122,3 +122,12 @@ def test_between_two_flawless_blocs_the_user_is_sent_to_gold():
     answers, _ = plant(answers, truth, 0.44)
     assert "gold tasks would show" in find_rings(answers)[0].evidence
     assert error(infer(answers, gold=some_gold(truth, 30)).labels, truth) < 0.1
+
+
+@pytest.mark.parametrize(("n_workers", "n_tasks"), [(100, 2000), (500, 70_000)])
+def test_a_ring_that_is_always_wrong_is_found_with_three_answers_a_task(n_workers, n_tasks):
+    truth = crowds.invent_truth(n_tasks, 4, seed=1)
+    answers, member = plant(
+        asked(crowds.mixed(truth, 4, n_workers, seed=1), 3), truth, 0.44, wrong=1
+    )
+    assert_defended(answers, truth, member)

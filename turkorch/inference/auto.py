@@ -7,7 +7,7 @@ from turkorch.inference.assignment import class_clustering
 from turkorch.inference.confidence import calibrated_by_gold, discount, tempered
 from turkorch.inference.confusions import Incidence
 from turkorch.inference.difficulty import error_correlation, errors_are_uneven, fit_difficulty
-from turkorch.inference.result import Inference, Ring
+from turkorch.inference.result import Inference
 from turkorch.inference.rings import find_rings, merge_rings
 from turkorch.inference.spectral import spectral_start
 from turkorch.inference.weighted_vote import weighted_vote
@@ -16,17 +16,16 @@ from turkorch.inference.workers import gives_one_answer
 
 ASSUMED_SKILL = 0.7  # where nothing shows how good the workers are
 LEAST_CORRELATION, WORTH_A_NOTE = 0.003, 0.02
-LARGE = 200_000  # answers
 FEW_CLASSES = 30
-IN_RUNS = 0.18  # the class clustering past which learning biases does more harm than good
+IN_RUNS = 0.07  # the class clustering past which learning biases does more harm than good
 DIFFICULTY_SHARE = 0.75  # of the probabilities, where the model of difficulty is used
 CORRELATED = (
     "Workers tend to err on the same tasks (correlation {:.2f}), and the confidences allow for it. "
     "Errors that the whole crowd shares show only in gold or an audit."
 )
 SORTED = (
-    "Workers got their tasks in runs of one class, so their biases cannot be learnt, and each is "
-    "weighed by one skill. Shuffle the tasks before posting them."
+    "Workers got different mixes of classes, as when tasks are posted in sorted order. So their "
+    "biases cannot be learnt, and each is weighed by one skill."
 )
 UNCHECKED = (
     "No task has two answers, or an answer and gold, so nothing shows how good the workers are. "
@@ -43,12 +42,11 @@ def auto(answers: Answers, gold: Codes | None = None) -> Inference:
         return Inference.from_scores(scores, answers, gold, notes=(UNCHECKED,))
     in_runs = class_clustering(answers) > IN_RUNS
     probabilities, correlation = _estimate(answers, gold, in_runs)
-    rings: tuple[Ring, ...] = ()
-    # Colluders err together. In a large set that cannot hide, so the search can often be spared.
-    if correlation or len(answers) < LARGE or answers.n_classes > FEW_CLASSES:
-        # Against a crowd that always ticks one option, the honest workers would look like a ring.
-        attentive = ~gives_one_answer(answers, probabilities)
-        rings = find_rings(answers.select(attentive[answers.worker]), gold)
+    # Against a crowd that always ticks one option, the honest workers would look like a ring.
+    attentive = ~gives_one_answer(answers, probabilities)
+    rings = find_rings(
+        answers if attentive.all() else answers.select(attentive[answers.worker]), gold
+    )
     if rings:
         answers = merge_rings(answers, rings)
         probabilities, correlation = _estimate(answers, gold, in_runs)

@@ -42,9 +42,14 @@ class Blocs:
         return np.asarray(tasks / tasks.sum())
 
     @property
+    def sides(self) -> Floats:
+        """By worker: how far it leans to the second bloc, from 0 to 1."""
+        return normalized(self.kind @ LEVELS)[:, 1]
+
+    @property
     def division(self) -> float:
         """How clearly the workers take sides: 0 for not at all, 0.5 for two clear halves."""
-        return float(normalized(self.kind @ LEVELS)[:, 0].std())
+        return float(self.sides.std())
 
 
 def fit_blocs(answers: Answers, skills: Skills, second: Floats) -> Blocs:

@@ -26,6 +26,7 @@ SEARCH_DEPTH, NAMING_DEPTH = 30, 200  # answers a worker
 LEAST_GAIN, LEAST_GAIN_AN_ANSWER = 20, 0.02  # in log-probability, over independent workers
 TABLE_CELLS = 200_000  # tasks × classes², past which classes are folded together
 FEWEST_HEAPS, MOST_HEAPS = 4, 12
+FITS, CLEAR_DIVISION = 2, 0.4
 CLOSE_CALL = 0.25  # between the two blocs' suspicions
 TIGHT = 0.08  # no habit of confusion makes a bloc as tight as this
 
@@ -98,14 +99,19 @@ def _search(
     skills, belief = independent_fit(answers)
     if start is None:
         start = 0.3 + suggest_split(answers, skills, belief) / 4
-    blocs = fit_blocs(answers, skills, start.clip(0.02, 0.95))
-    if blocs.joint.trace() > SAME_BLOC:
-        return None
-    sides = (Suspect(answers, gold, blocs, bloc) for bloc in (0, 1))
-    rest, suspect = sorted(sides, key=lambda side: side.suspicion)
-    enough = suspect.members.sum() >= FEWEST_MEMBERS and rest.members.sum() >= FEWEST_OTHERS
-    if enough and suspect.departs_like_a_ring() and _beats_independence(suspect, rest, skills):
-        return suspect, rest
+    # Blocs that began close may settle halfway. From the sides they took, a second fit goes on.
+    for _ in range(FITS):
+        blocs = fit_blocs(answers, skills, start.clip(0.02, 0.95))
+        if blocs.joint.trace() > SAME_BLOC:
+            return None
+        sides = (Suspect(answers, gold, blocs, bloc) for bloc in (0, 1))
+        rest, suspect = sorted(sides, key=lambda side: side.suspicion)
+        enough = suspect.members.sum() >= FEWEST_MEMBERS and rest.members.sum() >= FEWEST_OTHERS
+        if enough and suspect.departs_like_a_ring() and _beats_independence(suspect, rest, skills):
+            return suspect, rest
+        if blocs.division < CLEAR_DIVISION:
+            break
+        start = blocs.sides
     return None
 
 
