@@ -1,14 +1,14 @@
 """Our own market with Prolific recruiting for it, or with a stand-in for a rehearsal."""
 
 import secrets
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Iterator, Sequence
 from contextlib import closing, contextmanager
 from dataclasses import dataclass, replace
 from decimal import Decimal
 from functools import partial
 from pathlib import Path
 
-from turkorch.campaign.folder import Folder
+from turkorch.campaign.folder import Folder, Say
 from turkorch.campaign.settings.model import Settings
 from turkorch.campaign.venues import prolific_checks as checks
 from turkorch.campaign.venues.venue import Venue
@@ -41,14 +41,11 @@ LONGEST_SYNC_SECONDS = 10
 _UNLIMITED = 10**15  # the money is on Prolific, and the bridge checks the balance there
 _USUAL_TERMS = "Prolific's usual corporate fee of 42.8%, with 20% VAT on the fee"
 
-Say = Callable[[str], None]
-
 
 @dataclass(frozen=True)
 class PriceList:
     prices: list[Cents]  # of one assignment, by pool
     currency: str
-    bonus: Callable[[Cents], Cents]
     note: str
 
 
@@ -116,9 +113,8 @@ def _assumed_terms(settings: Settings) -> Terms:
 
 def _price_list(settings: Settings, prices: Prices, currency: str, note: str) -> PriceList:
     checks.check_terms(settings, currency)
-    prices.bonus(1)  # asked now, and remembered for when the connection is closed
     places = [prices.place(pool.reward) for pool in settings.worker_pools]
-    return PriceList(places, currency, prices.bonus, note)
+    return PriceList(places, currency, note)
 
 
 @contextmanager
