@@ -94,6 +94,18 @@ def test_a_reader_sees_at_once_what_another_server_wrote(location):
         assert Worker(second, "A2").available() == []
 
 
+def test_connections_that_postgresql_dropped_are_replaced_unnoticed():
+    with new_database() as url, Market.open(url) as market, Market.open(url) as other:
+        add_hits(market)
+        for transaction in (market.reading, market.writing):
+            with transaction() as books:
+                (process,) = books.first(sa.select(sa.func.pg_backend_pid()))
+            with other.reading() as books:
+                books.first(sa.select(sa.func.pg_terminate_backend(process, 5000)))
+        worker = Worker(market, "A1")
+        assert worker.accept_next(worker.available()[0].hit_type_id)
+
+
 def test_no_acknowledged_answer_is_lost_to_a_kill(tmp_path):
     path = tmp_path / "market.db"
     with Market.open(path) as market:

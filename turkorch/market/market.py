@@ -3,7 +3,7 @@
 import secrets
 import threading
 from collections.abc import Callable, Iterable, Iterator
-from contextlib import AbstractContextManager, contextmanager, suppress
+from contextlib import AbstractContextManager, ExitStack, contextmanager, nullcontext, suppress
 from dataclasses import dataclass, field
 from functools import lru_cache
 from pathlib import Path
@@ -154,15 +154,24 @@ class Market(AbstractContextManager["Market"]):
 
     @contextmanager
     def _transaction(self, writable: bool) -> Iterator[Books]:
-        with storage_errors(self.engine):
-            if writable:
-                with self._writer, writing(self.engine) as connection:
-                    books = Books(connection, self.clock, writable)
-                    yield books
+        with storage_errors(self.engine), self._writer if writable else nullcontext():
+            try:
+                books, transaction = self._begin(writable)
+            except sa.exc.DBAPIError as error:
+                if not error.connection_invalidated:
+                    raise
+                # PostgreSQL restarted or dropped an idle connection, and nothing is done yet.
+                books, transaction = self._begin(writable)
+            with transaction:
+                yield books
+                if writable:
                     books.save_account()
-            else:
-                with self._readers.connect() as connection:
-                    yield Books(connection, self.clock, writable)
+
+    def _begin(self, writable: bool) -> tuple[Books, ExitStack]:
+        with ExitStack() as stack:
+            opening = writing(self.engine) if writable else self._readers.connect()
+            books = Books(stack.enter_context(opening), self.clock, writable)
+            return books, stack.pop_all()
 
 
 def _for_reading(engine: sa.Engine) -> sa.Engine:
