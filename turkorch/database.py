@@ -12,6 +12,10 @@ from turkorch.errors import TurkorchError
 
 BUSY_SECONDS = 60
 _MIGRATION_LOCK = 0x7475726B  # any number that our PostgreSQL sessions share
+_FILE_ADVICE = (
+    ". If the disk is full, free some space and run again. If the database is damaged, restore a "
+    "copy; do not delete it."
+)
 
 
 def open_database(location: Path | str, migrations: Path) -> sa.Engine:
@@ -46,10 +50,8 @@ def storage_errors(engine: sa.Engine) -> Iterator[None]:
     except sa.exc.DatabaseError as error:
         if isinstance(error, sa.exc.IntegrityError | sa.exc.ProgrammingError):
             raise
-        raise TurkorchError(
-            f"Cannot use {_name(engine)}: {error.orig}. If the disk is full, free some space and "
-            "run again. If the database is damaged, restore a copy; do not delete it."
-        ) from error
+        advice = _FILE_ADVICE if engine.name == "sqlite" else ""
+        raise TurkorchError(f"Cannot use {_name(engine)}: {error.orig}{advice}") from error
 
 
 def _name(engine: sa.Engine) -> str:

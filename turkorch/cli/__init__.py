@@ -1,5 +1,6 @@
 """The command line: parse, call, print."""
 
+import io
 import logging
 import signal
 import sys
@@ -52,6 +53,8 @@ def _options(
 
 def main() -> None:
     logging.basicConfig(format="%(message)s")
+    if isinstance(sys.stdout, io.TextIOWrapper):  # a label may be outside the terminal's encoding
+        sys.stdout.reconfigure(errors="backslashreplace")
     signal.signal(signal.SIGTERM, signal.default_int_handler)
     try:
         app(prog_name="turkorch")

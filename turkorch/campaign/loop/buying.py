@@ -38,7 +38,8 @@ class Buyer:
         answers = sum(len(batch.tasks) * batch.assignments for batch in order.batches)
         price = sum(self._prices[batch.pool] * batch.assignments for batch in order.batches)
         assumed = f", assuming q = {order.reading.assumed_q:.3g}" if order.reading.assumed_q else ""
+        hits = f"{len(order.batches):,} HIT{'s' * (len(order.batches) > 1)}"
         session.say(
-            f"Round {number}: posting {len(order.batches):,} HITs for {answers:,} answers "
+            f"Round {number}: posting {hits} for {answers:,} answers "
             f"({format_amount(price)}){assumed}. {order.reading.note}".rstrip()
         )

@@ -60,8 +60,9 @@ def _describe(error: ErrorDetails) -> str:
     if error["type"] == "extra_forbidden":
         return f"{key} is not a setting.{_nearest_key(location)}"
     message = error["msg"].removeprefix("Value error, ").removeprefix("Input ")
-    if error["type"] != "value_error" and isinstance(error["input"], str | int | Decimal):
-        message += f", not {error['input']!s:.40}"
+    given = error["input"]
+    if error["type"] != "value_error" and isinstance(given, str | int | Decimal) and given != "":
+        message += f", not {given!s:.40}"
     return f"{key}: {message}"
 
 
