@@ -209,7 +209,7 @@ def test_tasks_posted_in_sorted_order_do_not_make_workers_look_biased(n_classes,
     inference = infer(answers)
     wrong = error(inference.labels, truth)
     assert wrong <= error(infer(answers, "majority").labels, truth)
-    assert implied(inference) == pytest.approx(wrong, rel=0.35)
+    assert implied(inference) == pytest.approx(wrong, abs=0.01)
     assert "sorted order" in inference.notes[0]
 
 

@@ -5,27 +5,26 @@ import numpy as np
 from turkorch.inference.answers import Answers, Codes, Floats, no_gold, tally
 from turkorch.inference.assignment import class_clustering
 from turkorch.inference.confidence import calibrated_by_gold, discount, tempered
-from turkorch.inference.confusions import Incidence
 from turkorch.inference.difficulty import error_correlation, errors_are_uneven, fit_difficulty
+from turkorch.inference.many_classes import weighted_vote
 from turkorch.inference.result import Inference
 from turkorch.inference.rings import find_rings, merge_rings
 from turkorch.inference.spectral import spectral_start
-from turkorch.inference.weighted_vote import weighted_vote
 from turkorch.inference.worker_model import fit_workers, needs_care
 from turkorch.inference.workers import gives_one_answer
 
 ASSUMED_SKILL = 0.7  # where nothing shows how good the workers are
 LEAST_CORRELATION, WORTH_A_NOTE = 0.003, 0.02
 FEW_CLASSES = 30
-IN_RUNS = 0.07  # the class clustering past which learning biases does more harm than good
+IN_RUNS = 0.05  # the class clustering past which a mix of classes would pass for a bias
 DIFFICULTY_SHARE = 0.75  # of the probabilities, where the model of difficulty is used
 CORRELATED = (
     "Workers tend to err on the same tasks (correlation {:.2f}), and the confidences allow for it. "
     "Errors that the whole crowd shares show only in gold or an audit."
 )
 SORTED = (
-    "Workers got different mixes of classes, as when tasks are posted in sorted order. So their "
-    "biases cannot be learnt, and each is weighed by one skill."
+    "Workers got different mixes of classes, as when tasks are posted in sorted order. Each label "
+    "leans toward the mix among its workers' other tasks."
 )
 UNCHECKED = (
     "No task has two answers, or an answer and gold, so nothing shows how good the workers are. "
@@ -61,15 +60,11 @@ def auto(answers: Answers, gold: Codes | None = None) -> Inference:
 def _estimate(answers: Answers, gold: Codes, in_runs: bool) -> tuple[Floats, float]:
     """The probabilities, and the correlation of the workers' errors."""
     many = answers.n_classes > FEW_CLASSES
-    if (many or in_runs) and (vote := weighted_vote(answers, gold, in_runs)) is not None:
-        if many:
-            return vote, 0.0
-        given = Incidence(answers, gold)
-        correlation = error_correlation(given, given.pin(vote), given.count(vote))
-        return tempered(vote, discount(given.per_task, correlation)), correlation
+    if many and (vote := weighted_vote(answers, gold, in_runs)) is not None:
+        return vote, 0.0
     votes = tally(answers)
     rival = spectral_start(answers, gold) if needs_care(answers) else None
-    fit = fit_workers(answers, gold, votes, rival=rival)
+    fit = fit_workers(answers, gold, votes, rival=rival, in_runs=in_runs)
     given, posterior = fit.given, fit.posterior
     counts = given.count(posterior)
     correlation = error_correlation(given, posterior, counts)

@@ -18,14 +18,18 @@ LEANING_PRIOR = 8  # of each answer, before a worker is seen to favour it
 # the matrix. Uncertain labels smooth the counts, so an estimate alone would come out too strong.
 WEAKEST, STRONGEST = 2, 10
 USEFUL = 0.2  # the least informedness of a worker who is no spammer
+MIX_PRIOR = 0.2  # tasks of each state, before the mix that a worker got is seen
 SETTLED = 1e-3  # the mean change in a task's probabilities at which a fit stops
 
 
 class Incidence:
-    """The answers as a matrix, tasks by (worker, answer). It is the same in any row order."""
+    """The answers as a matrix, tasks by (worker, answer). It is the same in any row order.
 
-    def __init__(self, answers: Answers, gold: Codes) -> None:
-        self.n_classes = answers.n_classes
+    If tasks came `in_runs` of like classes, each worker's tasks have a mix of classes of their own.
+    """
+
+    def __init__(self, answers: Answers, gold: Codes, in_runs: bool = False) -> None:
+        self.n_classes, self.in_runs = answers.n_classes, in_runs
         column = answers.worker * self.n_classes + answers.label
         shape = answers.n_tasks, answers.n_workers * self.n_classes
         self.matrix = csr_array((np.ones(len(answers)), (answers.task, column)), shape)
@@ -42,16 +46,30 @@ class Incidence:
         """For each task and state, the sum of a table over the task's answers."""
         return laid_out(np.asarray(self.matrix @ table.reshape(-1, table.shape[2])))
 
+    def sizes(self, shares: Floats) -> Floats:
+        """The number of tasks in each state, never quite 0."""
+        return np.asarray(self.seen @ shares + 1 / self.n_classes)
+
     def prior(self, shares: Floats) -> Floats:
         """The states' shares, less the unevenness that chance alone would give.
 
         Between two classes that are often confused, the fit would amplify that noise.
         """
-        tasks = self.seen @ shares + 1 / self.n_classes
+        tasks = self.sizes(shares)
         mean = tasks.mean()
         by_chance = mean * (len(tasks) - 1) / len(tasks)
         kept = 1 - by_chance / max(tasks.var(), by_chance, 1e-9)
         return normalized(mean + kept * (tasks - mean))
+
+    def task_prior(self, shares: Floats) -> Floats:
+        """The prior; or in runs, by task, the mix among its workers' other tasks."""
+        prior = self.prior(shares)
+        if not self.in_runs:
+            return prior
+        mix = self.count(shares).sum(axis=1) + MIX_PRIOR * len(prior) * prior
+        weight = 1 / mix.sum(axis=1, keepdims=True)
+        pooled = self.matrix @ np.hstack([mix * weight, weight]).repeat(self.n_classes, axis=0)
+        return normalized((pooled[:, :-1] - shares * pooled[:, -1:]).clip(0) + 1e-6 * prior)
 
     def pin(self, shares: Floats) -> Floats:
         """Confine each gold task to the states of its class, in place."""
@@ -61,7 +79,7 @@ class Incidence:
 
     def judge(self, log_confusion: Floats, before: Floats) -> Floats:
         """The E step: the posterior, with the states' shares taken from the one before."""
-        return self.pin(posterior_of(self.total(log_confusion), self.prior(before)))
+        return self.pin(posterior_of(self.total(log_confusion), self.task_prior(before)))
 
     def settled(self, before: Floats, after: Floats, tolerance: float = SETTLED) -> bool:
         """Large sets stop sooner: their last steps cost the most, and move almost no label."""

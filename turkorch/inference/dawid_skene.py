@@ -9,6 +9,7 @@ from turkorch.inference.confusions import (
     Incidence,
     by_state,
     crowd_confusion,
+    posterior_of,
 )
 from turkorch.inference.result import Inference, normalized
 
@@ -30,7 +31,7 @@ def dawid_skene(answers: Answers, gold: Codes | None = None) -> Inference:
     for _ in range(ITERATIONS if answers.overlap(gold) else 0):
         before, counts = posterior, given.count(posterior)
         confusion = by_state(counts + SMOOTHING * crowd_confusion(counts.sum(axis=0)))
-        posterior = given.judge(np.log(confusion), before)
+        posterior = given.pin(posterior_of(given.total(np.log(confusion)), given.sizes(before)))
         if given.settled(before, posterior, SETTLED / 10):
             break
     return Inference.from_scores(posterior, answers, gold)

@@ -43,7 +43,8 @@ def likelier(given: Incidence, fit: ConfusionFit, rival: ConfusionFit) -> Confus
     """The rival, if it explains the answers and the gold clearly better."""
 
     def log_likelihood(each: ConfusionFit) -> float:
-        joint = given.total(np.log(by_state(each.counts))) + np.log(given.prior(each.posterior))
+        joint = given.total(np.log(by_state(each.counts)))
+        joint += np.log(given.task_prior(each.posterior))
         by_task = logsumexp(joint, axis=1)
         by_task[given.gold_tasks] = joint[given.gold_tasks, given.gold_classes]
         return float(by_task.sum())

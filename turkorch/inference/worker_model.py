@@ -48,10 +48,12 @@ def fit_workers(
     iterations: int = 30,
     *,
     rival: Floats | None = None,
+    in_runs: bool = False,
 ) -> WorkerFit:
     """`start` is a guess by task and class, such as an earlier posterior; by default, the vote.
 
-    `rival` is a second guess, followed only if it leads to a clearly better fit.
+    `rival` is a second guess, followed only if it leads to a clearly better fit. `in_runs` says
+    that workers got different mixes of classes.
     """
     gold = no_gold(answers) if gold is None else gold
     start = normalized(tally(answers) if start is None else start)
@@ -60,7 +62,7 @@ def fit_workers(
     if _too_many_cells(answers):
         band = _bands(answers)
         answers = replace(answers, worker=band[answers.worker], n_workers=int(band.max()) + 1)
-    given = Incidence(answers, gold)
+    given = Incidence(answers, gold, in_runs)
     settle = partial(fit_confusions, given, iterations=WARM_UP if refine else iterations)
     fits = [settle(guess) for guess in (start, rival) if guess is not None]
     if refine or given.prior(start).min() < RARE / answers.n_classes:

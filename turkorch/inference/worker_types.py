@@ -65,7 +65,7 @@ def fit_types(given: Incidence, start: ConfusionFit, sweeps: int) -> ConfusionFi
         before = posterior
         messages = model.sweep(before, messages)
         evidence = laid_out(model.by_task @ np.log(messages))
-        posterior = given.pin(posterior_of(evidence, given.prior(before)))
+        posterior = given.pin(posterior_of(evidence, given.task_prior(before)))
         if given.settled(before, posterior, SETTLED / 2):
             break
     return ConfusionFit(posterior, model.confusion())

@@ -1,4 +1,4 @@
-"""One skill a worker, who knows the answer or else guesses as the crowd does.
+"""For many classes: a worker knows the answer or else guesses as the crowd does.
 
 Only the classes that a task was given are weighed one by one, so the fit takes no longer with more
 classes. No confusion between two classes is learnt, only how often mistakes coincide.
@@ -23,7 +23,7 @@ ITERATIONS, SETTLED = 20, 2e-3
 def weighted_vote(answers: Answers, gold: Codes, in_runs: bool) -> Floats | None:
     """The posterior; or None if the crowd confuses certain classes, and the answers show which.
 
-    If tasks came `in_runs` of one class, the answers show neither confusions nor habits.
+    If tasks came `in_runs` of one class, giving one answer is no sign of a habit.
     """
     answers, k = in_order(answers), answers.n_classes
     vote, others = _Vote(answers, gold), answers.per_worker()[answers.worker] - 1
@@ -46,7 +46,7 @@ def weighted_vote(answers: Answers, gold: Codes, in_runs: bool) -> Floats | None
     wrong = answers.label != label
     mistakes = answers.select(wrong)
     by_class = _coincidence(label[wrong], mistakes)
-    if not in_runs and by_class > WORTH_LEARNING / k and len(answers) >= ANSWERS_A_CELL * k**2:
+    if by_class > WORTH_LEARNING / k and len(answers) >= ANSWERS_A_CELL * k**2:
         return None
     # Where mistakes coincide, two workers who agree prove less.
     vote.count(skill, guess, lure=max(by_class, _coincidence(mistakes.task, mistakes)))
