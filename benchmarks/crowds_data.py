@@ -11,7 +11,7 @@ SETS = (
     *("bird", "dog", "rte", "temp", "web", "trec"),
     *("cf", "music", "sp_amt", "zc_us", "product", "face"),
 )
-DEFAULT_FOLDER = Path(__file__).resolve().parents[2] / "shared" / "data"
+DEFAULT_FOLDER = Path("data")
 
 
 def load(folder, name):

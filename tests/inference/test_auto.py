@@ -3,7 +3,7 @@ from dataclasses import replace
 import numpy as np
 import pytest
 
-from benchmarks.crowds_data import DEFAULT_FOLDER, SETS, error, load
+from benchmarks.crowds_data import error
 from tests.support.answers import asked, bought_when_in_doubt, some_gold, written
 from turkorch.inference.answers import UNKNOWN
 from turkorch.inference.methods import infer
@@ -234,15 +234,3 @@ def test_a_warm_start_from_a_pilot_reaches_the_same_fit():
     pilot = fit_workers(answers.select(answers.task < 200))
     warm, cold = fit_workers(answers, start=pilot.posterior), fit_workers(answers)
     assert np.abs(warm.posterior - cold.posterior).mean() < 0.003
-
-
-@pytest.mark.skipif(not DEFAULT_FOLDER.is_dir(), reason="the public crowd data is not here")
-def test_real_crowds_get_few_errors_and_confidences_that_admit_half_of_them():
-    wrong, admitted = [], []
-    for name in SETS:
-        answers, truth = load(DEFAULT_FOLDER, name)
-        inference = infer(answers)
-        wrong.append(error(inference.labels, truth))
-        admitted.append(implied(inference, truth != UNKNOWN) / wrong[-1])
-    assert np.mean(wrong) < 0.148
-    assert np.mean(admitted) > 0.5

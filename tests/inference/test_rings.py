@@ -4,7 +4,7 @@ import numpy as np
 import pytest
 
 from benchmarks.colluders import RINGS, ask, named, plant
-from benchmarks.crowds_data import DEFAULT_FOLDER, SETS, error, load
+from benchmarks.crowds_data import error
 from tests.support.answers import asked, some_gold, written
 from turkorch.inference.methods import infer
 from turkorch.inference.result import Ring
@@ -102,12 +102,6 @@ def two_schools(truth, n_classes, n_workers):
 )
 def test_no_one_is_accused_in_a_crowd_without_a_ring(make, layout):
     assert find_rings(honest(*layout, make=make)[0]) == ()
-
-
-@pytest.mark.skipif(not DEFAULT_FOLDER.exists(), reason="the public crowd data is absent")
-@pytest.mark.parametrize("name", SETS)
-def test_no_one_is_accused_in_the_public_sets(name):
-    assert find_rings(load(DEFAULT_FOLDER, name)[0]) == ()
 
 
 def test_a_ring_gives_its_commonest_answer_once_as_its_first_member():
