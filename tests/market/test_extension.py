@@ -27,7 +27,13 @@ def test_spend_counts_what_is_paid_under_exactly_that_prefix(market, client, cal
         client.approve_assignment(AssignmentId=paid)
         client.send_bonus(WorkerId="A1", AssignmentId=paid, BonusAmount="0.25", Reason="Good")
     spend = call("GetSpend", AnnotationPrefix="a_")
-    assert spend == {"Rewards": "0.10", "Bonuses": "0.25", "Fees": "0.07", "Currency": "USD"}
+    assert spend == {
+        "Rewards": "0.10",
+        "Bonuses": "0.25",
+        "Fees": "0.07",
+        "Held": "0.00",
+        "Currency": "USD",
+    }
 
 
 def test_pausing_stops_new_work_under_the_prefix_even_on_later_hits(market, client, call):

@@ -131,7 +131,9 @@ def test_a_completion_code_without_answers_is_not_paid_and_the_hit_goes_to_anoth
         rig.script["request_return"] = ["reply_lost"]
         rig.sync(), rig.sync()
         rig.approve(rig.do(BOB))
-        assert rig.spend() > rig.prolific.spent()  # room is left for it meanwhile
+        rig.treasury.set_recruiting("campaign", False)
+        assert rig.spend() == rig.prolific.spent()
+        assert rig.treasury.spend("campaign").held >= rig.spend()  # Prolific may yet pay it
     assert (empty.status, empty.return_requests) == ("AWAITING REVIEW", 1)
     assert rig.study.count("APPROVED") == 1
     assert empty.id in rig.said[-1]

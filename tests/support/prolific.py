@@ -173,8 +173,7 @@ class Rig(Served):
             accounts.send_bonus(books, work, work.worker_id, amount, "Thank you")
 
     def spend(self):
-        spend = self.treasury.spend("campaign")
-        return spend.rewards + spend.bonuses + spend.fees
+        return self.treasury.spend("campaign").total
 
 
 @contextmanager

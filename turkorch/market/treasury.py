@@ -24,6 +24,11 @@ class Spend:
     bonuses: Cents
     fees: Cents
     currency: str
+    held: Cents = 0  # what a panel may yet charge for, though no assignment came of it
+
+    @property
+    def total(self) -> Cents:
+        return self.rewards + self.bonuses + self.fees
 
 
 @dataclass(frozen=True)

@@ -200,9 +200,11 @@ class Extension:
     def quote_bonus(self, bonus: Cents) -> Cents:
         return parse_amount(self._call("GetQuote", Bonus=format_amount(bonus))["Total"])
 
-    def spend(self, annotation_prefix: str) -> Cents:
+    def spend(self, annotation_prefix: str) -> tuple[Cents, Cents]:
+        """What is paid, and what may yet be charged beside the assignments."""
         reply = self._call("GetSpend", AnnotationPrefix=annotation_prefix)
-        return sum(parse_amount(reply[part]) for part in ("Rewards", "Bonuses", "Fees"))
+        paid = sum(parse_amount(reply[part]) for part in ("Rewards", "Bonuses", "Fees"))
+        return paid, parse_amount(reply["Held"])
 
     def set_recruiting(self, annotation_prefix: str, recruiting: bool) -> None:
         self._call("SetRecruiting", AnnotationPrefix=annotation_prefix, Recruiting=recruiting)

@@ -36,7 +36,7 @@ def plan_campaign(folder: Folder, settings: Settings) -> dict[str, Any]:
     inputs = read_inputs(folder, settings)
     assumed = assume_crowd(folder.directory, settings, inputs.file.ids)
     so_far = _so_far(folder, settings, inputs)
-    prices, currency, price_note = _prices(folder, settings)
+    prices, currency, price_note = _prices(settings)
     per_hit, rewards = settings.hit.tasks_per_hit, [pool.reward for pool in settings.worker_pools]
     seconds = so_far.seconds_per_task or settings.hit.seconds_per_task
     paid = [r + top_up(settings.hit.wage_floor or 0, r, per_hit * seconds) for r in rewards]
@@ -107,11 +107,11 @@ def _so_far(folder: Folder, settings: Settings, inputs: Inputs) -> _SoFar:
     return _SoFar(inputs.gold, History(answers, origin, origin, (), 0))
 
 
-def _prices(folder: Folder, settings: Settings) -> tuple[list[Cents], str, str]:
+def _prices(settings: Settings) -> tuple[list[Cents], str, str]:
     if settings.marketplace.kind == "prolific":
         from turkorch.campaign.venues.prolific import quote_prolific
 
-        quote = quote_prolific(folder.directory, settings)
+        quote = quote_prolific(settings)
         return quote.prices, quote.currency, quote.note
     pools = enumerate(settings.worker_pools)
     return [listed_price(settings, pool.reward, index) for index, pool in pools], "USD", ""

@@ -35,7 +35,7 @@ def reconcile(session: Session) -> list[str]:
     for chunk in chunks(on_both_sides):
         differences += _work_differences(session, chunk)
     if extension := session.venue.extension:
-        theirs = sum(map(extension.spend, (session.work_prefix, session.payment_prefix)))
+        theirs = sum(extension.spend(p)[0] for p in (session.work_prefix, session.payment_prefix))
         if theirs != (ours := read_accounts(session.ledger).spent):
             differences.append(
                 f"The marketplace has charged {format_amount(theirs)}, and the ledger has spent "

@@ -40,6 +40,9 @@ def read_rounds(ledger: Ledger) -> list[RoundSummary]:
         bonus = {row[0]: row[1] for row in ledger.rows(topped_up)}
         shown = [column for column in rounds.c if column is not rounds.c.memo]
         rows = ledger.rows(sa.select(*shown).where(~rounds.c.void).order_by(rounds.c.number))
+        correction = ledger.fact("fee_correction") or 0
+    # A marketplace corrects its quotes as a whole, so each round takes its share.
+    quoted = sum(price for _, price in bought.values()) + sum(bonus.values())
     summaries, answers, spent = [], 0, 0
     for number, row in enumerate(rows, start=1):
         size, price = bought.get(row.number, (0, 0))
@@ -53,7 +56,7 @@ def read_rounds(ledger: Ledger) -> list[RoundSummary]:
                 assumed_q=row.reading["assumed_q"],
                 answers_bought=answers,
                 answers_per_task=answers / n_tasks,
-                spent=spent,
+                spent=spent + correction * spent // (quoted or 1),
                 estimated_q=outcome.get("estimated_q"),
                 replica_agreement=outcome.get("agreement"),
                 compared=outcome.get("compared", 0),

@@ -31,6 +31,7 @@ def approve_work(session: Session) -> None:
     ledger = session.ledger
     unpaid = ledger.rows(
         sa.select(assignments.c.id, assignments.c.remote_id, hits.c.remote_id.label("hit_id"))
+        .add_columns(hits.c.sent_at)
         .select_from(assignments.join(hits))
         .where(assignments.c.status == "submitted")
     )
@@ -56,10 +57,9 @@ def adopt_reported_spend(session: Session) -> None:
     """Where quotes are only upper bounds, the marketplace's own figure replaces their sum."""
     extension, accounts = session.venue.extension, read_accounts(session.ledger)
     if extension and session.venue.inexact_quotes and not accounts.owed:
-        difference = extension.spend(session.work_prefix) - accounts.spent
-        session.ledger.note(
-            fee_correction=(session.ledger.fact("fee_correction") or 0) + difference
-        )
+        spent, held = extension.spend(session.work_prefix)
+        correction = (session.ledger.fact("fee_correction") or 0) + spent - accounts.spent
+        session.ledger.note(fee_correction=correction, held=held)
 
 
 def promise_payment(session: Session, worker_id: str, amount: Cents, reason: str) -> str:
@@ -125,7 +125,7 @@ def _approve(session: Session, work: Row) -> str:
     except Refused as refusal:
         if not refusal.missing:
             raise
-        deleted = True
+        deleted = session.should_be_visible(work)
     return "approved" if deleted else "submitted"
 
 

@@ -49,7 +49,7 @@ class PriceList:
     note: str
 
 
-def quote_prolific(directory: Path, settings: Settings) -> PriceList:
+def quote_prolific(settings: Settings) -> PriceList:
     """Asks for prices, and creates nothing."""
     if not read_token():
         terms = _assumed_terms(settings)

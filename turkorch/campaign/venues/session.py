@@ -38,6 +38,10 @@ class Session:
     def now(self) -> float:
         return self.venue.clock.now()
 
+    def should_be_visible(self, hit: Row) -> bool:
+        """Whether it was posted too long ago for a lagging read to miss it."""
+        return bool(self.now() >= hit.sent_at + self.venue.doubt_seconds)
+
     def annotation(self, hit: Row) -> str:
         return f"{self.work_prefix if hit.round else self.payment_prefix}{hit.id}"
 
@@ -54,7 +58,8 @@ class Session:
 
     def uncommitted(self) -> Cents:
         budget: Cents = min(self.settings.budget, self.ledger.fact("confirmed_budget"))
-        return budget - read_accounts(self.ledger).committed
+        held: Cents = self.ledger.fact("held") or 0
+        return budget - read_accounts(self.ledger).committed - held
 
     def price(self, reward: Cents, pool: int | None = None) -> Cents:
         extension = self.venue.extension

@@ -56,6 +56,7 @@ def get_spend(market: Market, request: Json, _lag: float) -> Json:
         "Rewards": format_amount(spend.rewards),
         "Bonuses": format_amount(spend.bonuses),
         "Fees": format_amount(spend.fees),
+        "Held": format_amount(spend.held),
         "Currency": spend.currency,
     }
 

@@ -78,7 +78,7 @@ class Costs:
             promised = books.all(_PROMISED)
         spend = self.spend(studies, with_empty=True, ask=False)
         to_come = sum(int(count) * self._prices.place(reward) for reward, count in promised)
-        return spend.rewards + spend.bonuses + spend.fees + to_come
+        return spend.total + to_come
 
 
 def _cents(amount: Decimal) -> Cents:

@@ -1,5 +1,7 @@
 """The market's extension, answered from Prolific's accounts."""
 
+from dataclasses import replace
+
 from turkorch.market.prolific.bridge import Bridge
 from turkorch.market.rules.hits import annotated
 from turkorch.market.schema import hits
@@ -25,13 +27,15 @@ class ProlificTreasury(Treasury):
         return Balance(max(0, int(balance.available)), 0, balance.currency)
 
     def spend(self, prefix: str) -> Spend:
-        """While it recruits, this leaves room for submissions that may be paid without answers."""
+        """Submissions without answers are held until Prolific pays them or they are returned."""
         with self._reading() as books:
             if not books.first(hits.select().where(annotated(prefix)).limit(1)):
                 return Spend(0, 0, 0, self._account.currency)
         self._bridge.sync()
-        recruiter = self._recruiter
-        return recruiter.costs.spend(recruiter.studies, recruiter.recruiting, ask=True)
+        costs, studies = self._recruiter.costs, self._recruiter.studies
+        paid = costs.spend(studies, with_empty=False, ask=True)
+        at_worst = costs.spend(studies, with_empty=True, ask=False)
+        return replace(paid, held=max(0, at_worst.total - paid.total))
 
     def set_recruiting(self, prefix: str, recruiting: bool) -> None:
         """The HITs themselves stay open, for those who have reserved a place already."""
