@@ -170,6 +170,19 @@ def test_a_deleted_hit_is_reported_and_stalls_nothing(world):
     ]
 
 
+def test_work_on_a_hit_too_new_to_be_seen_is_not_taken_for_paid(world):
+    world.lag_seconds = world.faults.lag_seconds = 20
+    world.faults.lag_rate = 0
+    world.faults.script = {("ApproveAssignment", 1): "lag", ("GetHIT", 1): "lag"}
+    world.configure(tasks=5, redundancy=1)
+    world.step()
+    world.work()
+    world.faults.calls.clear()
+    world.run()
+    assert world.faults.calls["ApproveAssignment"] == 2
+    world.assert_square()
+
+
 def test_rejected_and_unusable_answers_are_replaced(world):
     world.configure(tasks=5)
     world.step()

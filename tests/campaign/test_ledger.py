@@ -1,4 +1,5 @@
 import sqlite3
+import sys
 from contextlib import closing
 
 import pytest
@@ -7,6 +8,7 @@ from alembic.autogenerate import compare_metadata
 from alembic.migration import MigrationContext
 
 from turkorch import TurkorchError
+from turkorch.campaign.inputs import changes
 from turkorch.campaign.ledger.schema import metadata
 from turkorch.campaign.ledger.store import MIGRATIONS
 from turkorch.database import open_database
@@ -34,6 +36,15 @@ def test_a_damaged_ledger_is_named_and_nothing_is_posted(world, damage):
     with pytest.raises(TurkorchError, match=r"ledger\.db.*damaged"):
         world.configure(redundancy=5).run(yes=True)
     assert world.faults.calls.total() == calls
+
+
+def test_a_kill_before_the_tasks_are_recorded_leaves_no_ledger(world, monkeypatch):
+    with monkeypatch.context() as killed, pytest.raises(SystemExit):
+        killed.setattr(changes, "adopt", lambda *_: sys.exit())
+        world.configure(tasks=5).run(yes=True)
+    with pytest.raises(TurkorchError, match="not been run"):
+        world.campaign.cancel()
+    assert world.run().stopped_because == "complete"
 
 
 def test_a_ledger_from_a_later_release_is_left_alone(world):

@@ -6,7 +6,6 @@ from tests.support.answers import asked
 from tests.support.campaigns import LABELS, right_answers, write_settings, write_tasks
 from tests.support.reports import Report, imported
 from turkorch import Campaign
-from turkorch.campaign.ledger.store import Ledger
 from turkorch.market.hosting import opened
 from turkorch.market.location import Wishes
 from turkorch.market.site.passes import invite
@@ -21,11 +20,6 @@ def test_report_works_before_the_first_answer_and_in_the_middle_of_a_round(world
     before = Report(world.configure(tasks=10))
     assert "No answers yet" in before.words
     assert "imulated" not in before.words
-
-    # As a run leaves it that is killed at once.
-    identity = {"salt": "s", "simulated": False, "marketplace": {"kind": "endpoint"}}
-    Ledger.create(world.directory / "ledger.db", **identity)
-    assert "No answers yet" in Report(world.campaign).words
 
     world.step()
     posted = Report(world.campaign)

@@ -42,8 +42,6 @@ def _from_ledger(folder: Folder, settings: Settings, status: Status) -> dict[str
     audit, method = status.audit, settings.method
     # One transaction, so that the parts fit together while a run adds answers.
     with folder.ledger() as ledger, ledger.transaction(writes=False):
-        if not ledger.fact("labels"):  # the first run has not got as far as its tasks
-            return {}
         results, rounds = infer_results(folder, settings, ledger), read_rounds(ledger)
         history = read_history(ledger, settings.excluded, 0)
         model = results.inference

@@ -3,6 +3,7 @@
 import secrets
 import time
 from collections.abc import Callable
+from contextlib import AbstractContextManager
 from dataclasses import dataclass
 
 from turkorch.campaign.folder import LABELS, LEDGER, Folder, Say
@@ -59,13 +60,12 @@ def run_campaign(
                 changes.refuse_corrupting_changes(ledger, settings, inputs)
         if not simulated and settings.budget > past.confirmed:
             _get_a_yes(settings, past, confirm)
-        if not goes_on:
-            _start_ledger(folder, settings, past.salt)
-        with folder.ledger() as ledger:
+        with folder.ledger() if goes_on else _new_ledger(folder, settings, past.salt) as ledger:
             text = read_text(folder.directory / SETTINGS_FILE)
             ledger.note(confirmed_budget=settings.budget, rehearsed=rehearsed, settings=text)
             for news in changes.adopt(ledger, settings, inputs):
                 say(news)
+        with folder.ledger() as ledger:
             ids = ledger.task_ids()
             gold = read_gold_labels(folder.directory, settings.gold, settings.labels, ids)
             with open_session(folder, settings, ledger, say) as session:
@@ -117,7 +117,7 @@ def _get_a_yes(settings: Settings, past: _Past, confirm: Callable[[str], bool]) 
         raise InputError("Not confirmed, so nothing was posted. To go ahead, run with --yes.")
 
 
-def _start_ledger(folder: Folder, settings: Settings, salt: str) -> None:
+def _new_ledger(folder: Folder, settings: Settings, salt: str) -> AbstractContextManager[Ledger]:
     simulated = folder.simulates(settings)
     if folder.started:
         with folder.ledger() as old:
@@ -127,7 +127,7 @@ def _start_ledger(folder: Folder, settings: Settings, salt: str) -> None:
         elif was_simulated:
             folder.move_to_rehearsal()
     marketplace = identity(folder, settings)
-    Ledger.create(folder / LEDGER, salt=salt, simulated=simulated, marketplace=marketplace)
+    return Ledger.creating(folder / LEDGER, salt=salt, simulated=simulated, marketplace=marketplace)
 
 
 def _check_marketplace(session: Session, inputs: Inputs, once: bool) -> None:

@@ -4,7 +4,7 @@ import hashlib
 import json
 import secrets
 from collections.abc import Iterable, Iterator, Mapping, Sequence
-from contextlib import contextmanager
+from contextlib import closing, contextmanager
 from pathlib import Path
 from typing import Any
 
@@ -43,8 +43,9 @@ class Ledger:
             raise self._damaged("it names no campaign")
 
     @staticmethod
-    def create(path: Path, **identity: Any) -> None:
-        """A ledger appears whole or not at all, so a blank one is known to be damaged."""
+    @contextmanager
+    def creating(path: Path, **identity: Any) -> Iterator["Ledger"]:
+        """It appears with all that is written here or not at all, so a blank one is damaged."""
         draft = path.with_suffix(".draft")
         for leftover in (*path.parent.glob(f"{draft.name}*"), *path.parent.glob(f"{path.name}-*")):
             leftover.unlink()
@@ -55,6 +56,8 @@ class Ledger:
                 facts.insert(), [{"name": n, "value": v} for n, v in identity.items()]
             )
         engine.dispose()
+        with closing(Ledger(draft)) as ledger:
+            yield ledger
         draft.replace(path)
 
     def close(self) -> None:

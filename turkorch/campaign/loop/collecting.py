@@ -148,11 +148,7 @@ class Collector:
         submitted = self._ledger.count(assignments, assignments.c.hit == hit.id)
         if submitted >= hit.assignments:
             state = HitState.DONE
-        elif (
-            seen.missing
-            and state in POSTED
-            and now >= hit.sent_at + self._session.venue.doubt_seconds
-        ):
+        elif seen.missing and state in POSTED and self._session.should_be_visible(hit):
             state = HitState.LOST
             self._session.say(
                 f"HIT {hit.remote_id} is missing from the marketplace. Its cost stays reserved."
