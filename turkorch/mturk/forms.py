@@ -1,6 +1,14 @@
 """Reading the form of a HIT's page."""
 
+import re
 from html.parser import HTMLParser
+
+_NAMES = re.compile(r"""name\s*=\s*["']?([^"'\s>]+)""")
+
+
+def field_names(page: str) -> list[str]:
+    """Whatever looks like a field's name, once each. This is far quicker than a `Form`."""
+    return list(dict.fromkeys(_NAMES.findall(page)))
 
 
 class Form(HTMLParser):

@@ -2,14 +2,13 @@
 
 import math
 from collections.abc import Sequence
-from functools import lru_cache
 
 import numpy as np
 
 from turkorch.market import refusals
 from turkorch.market.market import Market
 from turkorch.market.worker import Worker
-from turkorch.mturk.forms import Form
+from turkorch.mturk.forms import field_names
 from turkorch.simulation.crowds import Crowd
 
 AT_WORK_TOGETHER = 20
@@ -35,17 +34,12 @@ class FormReader:
 
     def fill(self, worker: int, page: str) -> tuple[dict[str, str], float]:
         """The fields that the worker submits, and the seconds that it takes."""
-        groups = [name for name in _radio_groups(page) if name in self._task_of]
+        groups = [name for name in field_names(page) if name in self._task_of]
         tasks = [self._task_of[name] for name in groups]
         labels = self.crowd.answer(worker, tasks, self._done[worker])
         self._done[worker] += len(tasks)
         fields = {name: str(label) for name, label in zip(groups, labels, strict=True)}
         return fields | {"comment": ""}, float(self.crowd.seconds[worker] * len(tasks))
-
-
-@lru_cache(maxsize=2 * AT_WORK_TOGETHER)
-def _radio_groups(page: str) -> tuple[str, ...]:
-    return tuple(Form(page).radios)
 
 
 class Workforce:

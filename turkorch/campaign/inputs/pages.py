@@ -1,6 +1,5 @@
 """The page of a HIT: a plain form, from our template or the user's own."""
 
-import re
 import traceback
 from collections.abc import Iterator, Mapping, Sequence
 from contextlib import contextmanager
@@ -12,12 +11,11 @@ from markupsafe import Markup, escape
 
 from turkorch.errors import InputError
 from turkorch.mturk.documents import NOT_IN_XML
-from turkorch.mturk.forms import Form
+from turkorch.mturk.forms import Form, field_names
 
 COMMENT_FIELD = "comment"
 
 _STANDARD = "hit/page.html"
-_FIELD_NAMES = re.compile(r"""name\s*=\s*["']?([^"'\s>]+)""")
 
 
 @dataclass(frozen=True)
@@ -95,7 +93,7 @@ class PageRenderer:
     def _check(self, page: str, tasks: Sequence[PageTask]) -> None:
         """Parsing is slow, so after one sound page only one that lacks a name is parsed."""
         fields = {task.field for task in tasks}
-        if self._form_checked and fields <= set(_FIELD_NAMES.findall(page)):
+        if self._form_checked and fields <= set(field_names(page)):
             return
         form = Form(page)
         values = {str(index) for index in range(self.n_classes)}
