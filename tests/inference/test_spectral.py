@@ -7,7 +7,7 @@ import pytest
 
 from tests.support.answers import asked, some_gold, written
 from turkorch.inference.majority import majority
-from turkorch.inference.spectral import class_bias, crowd_quality, spectral, spectral_start
+from turkorch.inference.spectral import crowd_quality, spectral, spectral_start
 from turkorch.simulation.crowds import from_skills, invent_truth, spammer_hammer
 
 pytestmark = pytest.mark.filterwarnings("error")
@@ -55,11 +55,6 @@ def test_q_is_the_mean_square_of_the_skills():
 def test_workers_who_all_tick_one_option_have_no_quality():
     answers = written([(task, worker, 0) for task in range(50) for worker in range(5)])
     assert crowd_quality(answers, spectral(answers).prior) == 0
-
-
-def test_the_bias_is_that_of_the_most_lopsided_question():
-    assert class_bias(np.full(4, 0.25)) == pytest.approx(0.5)
-    assert class_bias(np.array([0.3, 0.6, 0.1])) == pytest.approx(0.8)
 
 
 @pytest.mark.parametrize("liars", [7, 10])

@@ -3,7 +3,7 @@ import pytest
 from tests.support.market import add_hits, create_hit, do, requirement
 from turkorch.market import refusals
 from turkorch.market.rules.requirements import PERCENT_APPROVED
-from turkorch.market.worker import MAX_IN_HAND, Worker, holder_of, new_worker_id
+from turkorch.market.worker import MAX_IN_HAND, Worker
 
 ANSWER = {"colour": "red"}
 
@@ -16,12 +16,11 @@ def test_offers_count_only_the_hits_that_this_worker_could_still_take(market):
     assert [(offer.reward, offer.hits) for offer in worker.available()] == [(10, 2), (20, 1)]
     assert [offer.hits for offer in other.available()] == [3, 1]
     assert worker.in_hand() == [work] == [worker.work(work.assignment_id)]
-    assert holder_of(market, work.assignment_id) == "A1"
 
 
 def test_a_returned_hit_comes_last_under_a_new_assignment_id(market):
     first, second = add_hits(market, 2)
-    worker = Worker(market, new_worker_id())
+    worker = Worker(market, "A1")
     returned = worker.accept_next()
     worker.give_back(returned.assignment_id)
     again = [worker.accept_next(returned.hit_type_id) for _ in range(2)]

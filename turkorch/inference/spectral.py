@@ -75,11 +75,6 @@ def spectral_start(answers: Answers, gold: Codes | None = None) -> Floats:
     return normalized(tally(answers, np.maximum(weights, LEAST_WEIGHT)[answers.worker]))
 
 
-def class_bias(prior: Floats) -> float:
-    """The paper's |s̄|: how lopsided the most lopsided question is, from 0 to 1."""
-    return float(np.abs(1 - 2 * prior.cumsum()[:-1]).max(initial=0))
-
-
 def crowd_quality(answers: Answers, prior: Floats) -> float:
     """The paper's q, the mean square of the workers' skills, from 0 to 1; one for all classes.
 

@@ -8,7 +8,7 @@ from typing import Any
 import sqlalchemy as sa
 
 from turkorch.market import refusals, schema
-from turkorch.market.books import Books, Row, new_id
+from turkorch.market.books import Books, Row
 from turkorch.market.market import Market
 from turkorch.market.rules import (
     accounts,
@@ -58,16 +58,6 @@ class Work(Preview):
     accepted_at: float
     deadline: float
     annotation: str  # the requester's private note: not for the worker's eyes
-
-
-def new_worker_id() -> str:
-    return "A" + new_id(13)
-
-
-def holder_of(market: Market, assignment_id: str) -> str | None:
-    with market.reading() as books:
-        assignment = books.get(schema.assignments, _as_id(assignment_id))
-    return assignment.worker_id if assignment else None
 
 
 class Worker:

@@ -27,7 +27,6 @@ class MalformedDocument(ValueError):
 class Question:
     kind: Literal["html", "external"]
     content: str  # the page, or its URL
-    frame_height: int
 
 
 def html_question(page: str) -> str:
@@ -50,7 +49,7 @@ def parse_question(document: str) -> Question:
     height = root.findtext("{*}FrameHeight", "").strip()
     if not content or not re.fullmatch("[0-9]{1,9}", height):
         raise MalformedDocument(f"{name} needs {child} and a whole-number FrameHeight")
-    return Question("html" if name == "HTMLQuestion" else "external", content, int(height))
+    return Question("html" if name == "HTMLQuestion" else "external", content)
 
 
 def answers_document(fields: Mapping[str, str]) -> str:
