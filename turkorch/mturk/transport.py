@@ -32,6 +32,8 @@ _TIMEOUT_SECONDS = 30
 _ATTEMPTS = 7
 _SLOWEST_RATE = 1.0
 _BURST_SECONDS = 0.05
+# They balance when a fifth of the calls are throttled, so that stray throttles slow nothing.
+_SLOWING, _QUICKENING = 0.85, 1.04
 
 Reply = dict[str, Any]
 
@@ -64,26 +66,22 @@ class Refused(TurkorchError):
 
 
 class _Pace:
-    """Spaces calls out. It halves its rate when throttled, and creeps back to the limit."""
+    """Spaces calls out. Its rate falls when throttled, and creeps back to the limit."""
 
     def __init__(self, limit: float) -> None:
         self._limit = self._rate = limit
-        self._last = self._slowed = 0.0
+        self._last = 0.0
         self._turn = threading.Lock()
 
-    def wait(self) -> float:
-        """Returns the time at which the call may go."""
+    def wait(self) -> None:
         with self._turn:  # held while sleeping, so that each turn is timed by the latest rate
-            self._rate = min(self._limit, self._rate * 1.02)
+            self._rate = min(self._limit, self._rate * _QUICKENING)
             self._last = max(self._last + 1 / self._rate, time.monotonic() - _BURST_SECONDS)
             if (early := self._last - time.monotonic()) > 0:
                 time.sleep(early)
-            return time.monotonic()
 
-    def slow_down(self, sent_at: float) -> None:
-        if sent_at > self._slowed:  # calls that were already under way do not count again
-            self._slowed = time.monotonic()
-            self._rate = max(min(_SLOWEST_RATE, self._limit), self._rate / 2)
+    def slow_down(self) -> None:
+        self._rate = max(min(_SLOWEST_RATE, self._limit), self._rate * _SLOWING / _QUICKENING)
 
 
 class Transport:
@@ -155,11 +153,11 @@ class Transport:
         )
         def attempt() -> Reply:
             nonlocal unanswered
-            sent_at = self._pace.wait()
+            self._pace.wait()
             try:
                 return send()
             except Throttled:
-                self._pace.slow_down(sent_at)
+                self._pace.slow_down()
                 raise
             except Unavailable:
                 unanswered = True
