@@ -234,3 +234,23 @@ def test_a_warm_start_from_a_pilot_reaches_the_same_fit():
     pilot = fit_workers(answers.select(answers.task < 200))
     warm, cold = fit_workers(answers, start=pilot.posterior), fit_workers(answers)
     assert np.abs(warm.posterior - cold.posterior).mean() < 0.003
+
+
+def test_a_majority_that_always_ticks_one_option_does_not_carry_the_labels():
+    for seed in (86, 96, 166):
+        rng, truth = np.random.default_rng(seed), invent_truth(300, 4, seed=seed)
+        honest = crowds.from_skills(truth, 4, rng.uniform(0.7, 0.98, 40), seed)
+        hits = np.array([rng.choice(40, 5, replace=False) for _ in range(15)])
+        worker, task = hits.repeat(20, axis=0).ravel(), np.arange(300).repeat(5)
+        label = np.where(worker < 24, 0, honest.answer(worker, task, 0))
+        assert (
+            error(
+                infer(written([*zip(task, worker, label, strict=True)], n_classes=4)).labels, truth
+            )
+            < 0.3
+        )
+
+
+def test_one_label_for_every_task_is_pointed_out():
+    answers = written([(task, worker, 0) for task in range(30) for worker in range(3)])
+    assert "same label" in " ".join(infer(answers).notes)

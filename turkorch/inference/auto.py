@@ -15,9 +15,10 @@ from turkorch.inference.workers import gives_one_answer
 
 ASSUMED_SKILL = 0.7  # where nothing shows how good the workers are
 LEAST_CORRELATION, WORTH_A_NOTE = 0.003, 0.02
-FEW_CLASSES = 30
+FEW_CLASSES, MANY_TASKS = 30, 20
 IN_RUNS = 0.05  # the class clustering past which a mix of classes would pass for a bias
 DIFFICULTY_SHARE = 0.75  # of the probabilities, where the model of difficulty is used
+ATTENTIVE = 0.8  # of the answers, for the vote to mean something
 CORRELATED = (
     "Workers tend to err on the same tasks (correlation {:.2f}), and the confidences allow for it. "
     "Errors that the whole crowd shares show only in gold or an audit."
@@ -25,6 +26,10 @@ CORRELATED = (
 SORTED = (
     "Workers got different mixes of classes, as when tasks are posted in sorted order. Each label "
     "leans toward the mix among its workers' other tasks."
+)
+ALL_ALIKE = (
+    "Every task has the same label. If that is wrong, the workers ticked one option without "
+    "looking, and the confidences mean nothing."
 )
 UNCHECKED = (
     "No task has two answers, or an answer and gold, so nothing shows how good the workers are. "
@@ -38,7 +43,9 @@ def auto(answers: Answers, gold: Codes | None = None) -> Inference:
         return Inference.from_scores(tally(answers), answers, gold)
     if not answers.overlap(gold):
         scores = ASSUMED_SKILL * tally(answers) + (1 - ASSUMED_SKILL) / answers.n_classes
-        return Inference.from_scores(scores, answers, gold, notes=(UNCHECKED,))
+        return Inference.from_scores(
+            scores, answers, gold, notes=(UNCHECKED,) if len(answers) else ()
+        )
     in_runs = class_clustering(answers) > IN_RUNS
     probabilities, correlation = _estimate(answers, gold, in_runs)
     # Against a crowd that always ticks one option, the honest workers would look like a ring.
@@ -54,6 +61,8 @@ def auto(answers: Answers, gold: Codes | None = None) -> Inference:
     )
     notes: tuple[str, ...] = (SORTED,) if in_runs else ()
     notes += (CORRELATED.format(correlation),) if correlation > WORTH_A_NOTE else ()
+    labels = probabilities.argmax(axis=1)[answers.per_task() > 0]
+    notes += (ALL_ALIKE,) if len(labels) >= MANY_TASKS and (labels == labels[0]).all() else ()
     return Inference.from_scores(probabilities, answers, gold, rings=rings, notes=notes)
 
 
@@ -70,8 +79,10 @@ def _estimate(answers: Answers, gold: Codes, in_runs: bool) -> tuple[Floats, flo
     correlation = error_correlation(given, posterior, counts)
     if correlation < LEAST_CORRELATION:
         return posterior, correlation
-    # The model of difficulty leans on the vote, which gold may have shown to be wrong.
+    # The model of difficulty leans on the vote, which gold may have shown to be wrong, and which
+    # workers who always tick one option may carry.
+    attentive = ~gives_one_answer(answers, posterior)[answers.worker]
     vote_stands = np.einsum("tk,tk->", posterior, votes) > len(answers) / answers.n_classes
-    if vote_stands and errors_are_uneven(counts):
+    if vote_stands and attentive.mean() > ATTENTIVE and errors_are_uneven(counts):
         posterior += DIFFICULTY_SHARE * (fit_difficulty(given, votes) - posterior)
     return tempered(posterior, discount(given.per_task, correlation)), correlation
