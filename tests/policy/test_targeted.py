@@ -158,6 +158,14 @@ def test_a_ring_that_errs_rarely_is_contradicted_by_those_who_were_not_hired():
     assert succeeded(outcome, crowd) or "camps" in outcome.stop.reading.note
 
 
+def test_a_thin_pilot_does_not_hand_the_work_to_the_best_of_some_guessers():
+    errors = []
+    for seed in range(20):
+        crowd = crowds.spammer_hammer(crowds.invent_truth(300, 4, seed=seed), 4, 40, seed=seed)
+        errors.append(wrong(run(crowd, budget=30 * PRICE, seed=seed), crowd).mean())
+    assert np.mean(errors) < 0.06
+
+
 def test_gold_fixes_the_orientation_when_most_workers_are_contrary():
     truth = crowds.invent_truth(1000, 2)
     right = np.array([[0.95, 0.05], [0.05, 0.95]])

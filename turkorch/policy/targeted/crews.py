@@ -43,9 +43,14 @@ def newcomer_skill(skills: Skills) -> Floats:
     return np.asarray(np.sqrt(skills.prior[:NO_POOL] @ skills.grid.clip(0) ** 2))
 
 
+def newcomer_costs(goal: Goal, skills: Skills) -> Floats:
+    """By pool, the price of settling a HIT's tasks with newcomers."""
+    return np.asarray(np.array(goal.prices).clip(1) * settling_cost(goal, newcomer_skill(skills)))
+
+
 def best_pool(goal: Goal, roster: Roster, skills: Skills, affordable: Mask) -> int | None:
     """The pool whose newcomers are the best for the money, of those that still have any."""
-    cost = np.array(goal.prices).clip(1) * settling_cost(goal, newcomer_skill(skills))
+    cost = newcomer_costs(goal, skills)
     cost[~affordable | (roster.newcomers == 0)] = np.inf
     if (roster.newcomers[np.isfinite(cost)] == 1).any():
         cost[roster.newcomers < 1] = np.inf

@@ -54,13 +54,13 @@ def _finished(now: Situation) -> Stop | None:
     if now.check.failures >= MAX_FAILED_CHECKS:
         return _plateau(now, "The replicas keep failing to bear each other out.")
     if not now.unlabelled.any() and looks_like_guessing(now.history.answers, now.beliefs.skills):
-        return _plateau(now, "The workers agree no more often than guessers would.")
+        return _groundless(now, "The workers agree no more often than guessers would.")
     if not now.is_settled:
         endless = now.top_ups >= MAX_TOP_UPS and not now.unlabelled.any()
         return _plateau(now, NO_HELP) if endless else None
     labels = now.labels[now.to_label]
     if len(labels) >= MEANINGFUL_TASKS and (labels == labels[0]).all():
-        return _plateau(now, "Every task has the same label, so agreement shows nothing.")
+        return _groundless(now, "Every task has the same label, so agreement shows nothing.")
     if np.count_nonzero(now.history.answers.per_worker()) == 1 and now.have[now.to_label].all():
         return Stop("complete", now.reading("One worker gave every answer, unchecked."))
     if now.divided:
@@ -76,6 +76,12 @@ def _finished(now: Situation) -> Stop | None:
             "complete", now.reading("The tasks look settled; the team is too small for replicas.")
         )
     return None
+
+
+def _groundless(now: Situation, note: str) -> Stop:
+    """The answers bear no label out, so the risks say nothing either."""
+    reading = replace(now.reading(note), estimated_error=None)
+    return Stop("plateau", reading, tuple(np.flatnonzero(now.to_label).tolist()))
 
 
 def _plateau(now: Situation, note: str) -> Stop:

@@ -8,7 +8,7 @@ from turkorch.inference.answers import UNKNOWN, Floats
 from turkorch.money import Cents
 from turkorch.policy.decisions import Audience, Goal
 from turkorch.policy.targeted.camps import favoured
-from turkorch.policy.targeted.crews import newcomer_skill, settling_cost
+from turkorch.policy.targeted.crews import newcomer_costs, settling_cost
 from turkorch.policy.targeted.orders import Order, Tasks
 from turkorch.policy.targeted.roster import Roster
 from turkorch.policy.targeted.skills import SPELL, Skills
@@ -28,7 +28,7 @@ def pools_worth_screening(
     """Those where a newcomer may be expected to repay a screening, on `work` tasks to come."""
     prices = np.array(goal.prices).clip(1)
     places = math.ceil(1 / goal.max_share)
-    unscreened = (prices * settling_cost(goal, newcomer_skill(skills))).min()
+    unscreened = newcomer_costs(goal, skills).min()
     last_hired = min(np.sort(cost)[places - 1] if len(cost) >= places else np.inf, unscreened)
     saving = (last_hired - np.outer(prices, settling_cost(goal, skills.grid))).clip(0)
     gain = (skills.prior[: len(prices)] * saving).sum(axis=1) * work / places

@@ -53,7 +53,7 @@ class Plan:
         """It has no batches if nothing that would help can be had."""
         rounds = self.now.history.rounds
         if not any(past.filled.any() for past in rounds):
-            self._screen(np.flatnonzero(self.roster.newcomers > 0).tolist())
+            self._screen(list(range(len(self.goal.prices))))
             if self.order.batches:
                 return self._round("A pilot, open to all, learns the crowd.", is_pilot=True)
         elif self.roster.turnout >= crews.POOR_TURNOUT:
@@ -152,6 +152,11 @@ class Plan:
     def _crews(self, answers: int) -> list[Crew]:
         """With too few good workers, the rest of the work waits for recruits, or the cap gives."""
         goal, history, cost = self.goal, self.now.history, self.cost
+        if self.pool is not None and self.roster.newcomers[self.pool] == 1:
+            # After a thin pilot, the best of those who came may be worse than whoever comes next.
+            cost = np.where(
+                cost <= crews.newcomer_costs(goal, self.skills)[self.pool], cost, np.inf
+            )
         good, share = crews.good_workers(cost), goal.max_share
         total = len(history.answers) + int(answers * self.roster.turnout)
         hits = answers / goal.tasks_per_hit
