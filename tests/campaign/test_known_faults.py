@@ -183,6 +183,31 @@ def test_work_on_a_hit_too_new_to_be_seen_is_not_taken_for_paid(world):
     world.assert_square()
 
 
+def test_a_hit_that_everyone_passes_over_is_offered_anew_long_before_it_expires(world):
+    world.configure(tasks=10, redundancy=1)
+    world.step()
+    world.do_one("AW0")
+    began = world.clock.now()
+    world.crowd = lambda: len(world.rows(schema.hits)) > 2 and world.work()
+    assert world.run().stopped_because == "complete"
+    assert world.clock.now() - began < 3600
+    world.assert_square()
+
+
+def test_a_pilot_that_nobody_took_is_posted_again(world):
+    world.configure(tasks=10, policy="targeted")
+    world.step()
+    first = len(world.rows(schema.hits))
+    world.crowd = lambda: len(world.rows(schema.hits)) > first and world.work()
+    assert world.run().stopped_because in ("agreed", "complete")
+
+
+def test_a_wage_floor_that_costs_nothing_leaves_a_tight_budget_usable(world):
+    hit = {"wage_floor": 12}
+    status = world.configure(tasks=10, budget=1.10, hit=hit).run(yes=True)
+    assert (status.stopped_because, status.answers, status.bonuses) == ("complete", 30, 0)
+
+
 def test_rejected_and_unusable_answers_are_replaced(world):
     world.configure(tasks=5)
     world.step()

@@ -93,10 +93,11 @@ def describe_plan(plan: Mapping[str, Any]) -> str:
         f"{_span(plan['hourly_pay'], '{}')} an hour. {plan['price_note']}".rstrip(),
         _verdict(plan),
         _proof(plan["audit"], plan["target_error"]),
-        f"With `prove = true` the policy aims at {plan['aim']:.2%}."
-        if plan["aim"] < plan["target_error"]
-        else "Set `prove = true` to buy that margin.",
     ]
+    if plan["aim"] < plan["target_error"]:
+        lines.append(f"With `prove = true` the policy aims at {plan['aim']:.2%}.")
+    elif not plan["audit"]["is_census"]:
+        lines.append("Set `prove = true` to buy that margin.")
     return "\n".join(lines)
 
 
@@ -122,9 +123,11 @@ def _verdict(plan: Mapping[str, Any]) -> str:
 def _proof(proof: Mapping[str, Any], target: float) -> str:
     if proof["aim"] is None:
         return f"Proving the target takes an audit of at least {proof['smallest_size']:,} tasks."
+    errors = f"find at most {proof['allowed_errors']} errors"
+    if proof["is_census"]:
+        return f"To prove the target, audit all {proof['size']:,} tasks and {errors}."
     return (
-        f"To prove the target, audit {proof['size']:,} tasks and find at most "
-        f"{proof['allowed_errors']} errors. That needs a margin of "
+        f"To prove the target, audit {proof['size']:,} tasks and {errors}. That needs a margin of "
         f"{100 * (target - proof['aim']):.1f} points: a true error of {proof['aim']:.2%} or less."
     )
 

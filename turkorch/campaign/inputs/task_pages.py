@@ -68,9 +68,10 @@ class TaskPages:
             most = bisect_right(counts, MAX_QUESTION_BYTES, key=lambda n: self._bytes(worst[:n]))
             rows = ", ".join(str(table.rows[code]) for code in worst[:5])
             yield (
-                f"hit.tasks_per_hit: the {len(worst)} longest tasks make a HIT of {size:,} bytes, "
-                f"over {limit}. Set it to {most} or less, or shorten them; the longest are in "
-                f"rows {rows} of {table.source}."
+                f"hit.tasks_per_hit: the {len(worst)} longest tasks, each with its "
+                f"{len(self._settings.labels)} labels, make a HIT of {size:,} bytes, over {limit}. "
+                f"Set it to {most} or less, or shorten them; the longest are in rows {rows} of "
+                f"{table.source}."
             )
 
     def _bytes(self, codes: Sequence[int]) -> int:

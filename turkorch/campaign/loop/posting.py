@@ -137,13 +137,23 @@ def _affordable(session: Session) -> list[Row]:
         return []
     wages = Wages(session)
     free = session.uncommitted() - wages.held_back()
-    chosen = []
+    chosen: list[Row] = []
     for hit in planned:
-        free -= hit.assignments * (hit.price + wages.largest_top_up(hit.reward, hit.size))
-        if free < 0:
-            break
+        at_worst = hit.price + wages.largest_top_up(hit.reward, hit.size)
+        if hit.assignments * at_worst > free:
+            return chosen or _cut_down(session, hit, free // at_worst)
+        free -= hit.assignments * at_worst
         chosen.append(hit)
     return chosen
+
+
+def _cut_down(session: Session, hit: Row, assignments: int) -> list[Row]:
+    """With no open HIT left to free some money, a smaller HIT is better than none."""
+    is_open = hits.c.state.in_([HitState.SENT, *POSTED])
+    if assignments < 1 or session.hits(is_open, FOR_WORK, limit=1):
+        return []
+    session.ledger.update(hits, {hit.id: {"assignments": assignments}})
+    return list(session.hits(hits.c.id == hit.id))
 
 
 def _post(session: Session, chosen: Sequence[Row], pages: Sequence[str]) -> None:

@@ -3,10 +3,11 @@
 import sqlalchemy as sa
 
 from turkorch.campaign.ledger.accounts import total
-from turkorch.campaign.ledger.schema import POSTED, hits, offers, rounds
+from turkorch.campaign.ledger.schema import POSTED, HitState, hits, offers, rounds, workers
 from turkorch.campaign.ledger.store import Ledger, Row
 from turkorch.campaign.loop.collecting import Collector
 from turkorch.campaign.venues.session import Session
+from turkorch.policy.replicas import MIN_WORKERS
 
 # Patience, in polls: ten minutes at the default pace, and four hours for a team.
 PUBLIC_POLLS, TEAM_POLLS = 120, 2880
@@ -40,33 +41,44 @@ class StallWatch:
         if self._team_is_through():
             return True
         idle = session.now() - current.active_at
-        if idle < self._patience() or idle < self._patience(current):
+        polls = TEAM_POLLS if session.settings.marketplace.kind == "team" else PUBLIC_POLLS
+        hurry = PATIENCE_GROWTH if self._newcomers_are_unlikely() else 1
+        if idle < self._patience(current, polls) / hurry:
             return False
         silence = f"Nothing has been submitted for {_span(idle)}"
-        if not (session.settings.marketplace.patience_minutes or self._is_restricted()):
+        if self._nobody_has_come() and idle < (longer := self._patience(current, TEAM_POLLS)):
             if current.number not in self._explained:
                 self._explained.add(current.number)
-                session.say(f"{silence}. {self._advice()} The HITs stay open until they expire.")
+                session.say(f"{silence}. {self._advice()} Waiting for up to {_span(longer)}.")
             return False
         if self._collector.sweep() or self._ledger.value(sa.select(total(hits.c.in_hand))):
             self._ledger.update(rounds, {current.number: {"active_at": session.now()}})
             return False
-        session.say(f"{silence}: those who may take the open HITs do not come. Reposting.")
+        advice = f" {self._advice()}" if self._nobody_has_come() else ""
+        session.say(f"{silence}, so the open HITs are withdrawn, to be offered anew.{advice}")
         return True
 
-    def _patience(self, current: Row | None = None) -> float:
+    def _patience(self, current: Row, polls: int) -> float:
         marketplace = self._session.settings.marketplace
-        polls = TEAM_POLLS if marketplace.kind == "team" else PUBLIC_POLLS
         by_default = max(LEAST_PATIENCE_SECONDS, polls * marketplace.poll_seconds)
         seconds = 60 * (marketplace.patience_minutes or 0) or by_default
-        earlier = set(empty_rounds(self._ledger)) - {current.number} if current else ()
+        earlier = set(empty_rounds(self._ledger)) - {current.number}
         return float(seconds * PATIENCE_GROWTH ** len(earlier))
 
-    def _is_restricted(self) -> bool:
-        """Whether some open HIT is closed to some workers: by its audience, or as done before."""
-        limited = (sa.func.json_array_length(offers.c.workers) > 0) | (hits.c.submitted > 0)
-        several_pools = len(self._session.settings.worker_pools) > 1
-        return several_pools or bool(self._session.hits(_OPEN_WORK, limited, limit=1))
+    def _nobody_has_come(self) -> bool:
+        return not self._session.hits(hits.c.submitted > 0, limit=1)
+
+    def _newcomers_are_unlikely(self) -> bool:
+        """A few workers are all who came for an earlier HIT, and only others may take these."""
+        session = self._session
+        if self._ledger.count(workers) >= MIN_WORKERS:
+            return False
+        went_short = hits.c.submitted.between(1, hits.c.assignments - 1) & ~offers.c.only
+        for_the_known = offers.c.only | (sa.func.json_array_length(offers.c.workers) == 0)
+        return bool(
+            session.hits(hits.c.state == HitState.DONE, went_short, limit=1)
+            and not session.hits(_OPEN_WORK, for_the_known, limit=1)
+        )
 
     def _team_is_through(self) -> bool:
         """Everyone who was invited has done every open HIT."""

@@ -142,7 +142,8 @@ class Loop:
         session, ledger = self._session, self._ledger
         self._exchange.settle_round()
         if self._drop_unaffordable():
-            self._exchange.stop("budget")
+            held = "What is left would not cover another assignment at the wage floor."
+            self._exchange.stop("budget", note=held if session.settings.hit.wage_floor else "")
             return False
         decision = self._buyer.decide()
         past = read_rounds(ledger)
