@@ -8,6 +8,8 @@ from PIL import Image
 from playwright.sync_api import expect
 
 from tests.support.browser import answer_page, browser, tasks_frame, visit  # noqa: F401
+from tests.support.campaigns import read_csv, right_answers, truth
+from tests.support.site import Person, frame_url
 from turkorch.campaign.commands.labelling import label_in_browser
 from turkorch.campaign.inputs.images import check_images
 from turkorch.campaign.inputs.pages import PageRenderer, PageTask
@@ -43,6 +45,31 @@ def test_user_labels_every_page_and_sees_local_images(browser, tmp_path):  # noq
         answer_page(page, lambda task: "dog")
         expect(page.get_by_role("heading")).to_have_text("All done")
     assert pages[1:] == [{"t2": 1}]
+
+
+def label_one_page(command):
+    """Run a command that serves a page, and answer that page as a flawless user."""
+    links = SimpleQueue()
+    with ThreadPoolExecutor(1) as pool:
+        done = pool.submit(command, links.put)
+        with Person(link := links.get(timeout=30)) as user:
+            try:
+                form = user.get(httpx.URL(link).join(frame_url(user.get(link)))).text
+                user.post("0/mturk/externalSubmit", data=right_answers(form)).raise_for_status()
+                user.get(link)
+            except BaseException:
+                user.post("stop")
+                raise
+        return done.result(timeout=30)
+
+
+def test_gold_and_an_audit_are_labelled_on_the_page(world):
+    campaign = world.configure(tasks=12, hit={"tasks_per_hit": 20})
+    gold = read_csv(label_one_page(lambda show: campaign.gold(show, 4)))
+    assert [row["label"] for row in gold] == [truth(row["id"]) for row in gold] != []
+    world.configure(gold="gold.csv").run(yes=True)
+    audit = label_one_page(lambda show: campaign.audit(browser=show)).audit
+    assert (audit.size, audit.errors, audit.proven) == (8, 0, True)
 
 
 def test_only_whole_pages_through_the_link_count_and_only_once():
