@@ -42,11 +42,14 @@ class StallWatch:
             return True
         idle = session.now() - current.active_at
         polls = TEAM_POLLS if session.settings.marketplace.kind == "team" else PUBLIC_POLLS
+        if idle < self._patience(polls) / PATIENCE_GROWTH:  # spares most polls the queries below
+            return False
+        growth = PATIENCE_GROWTH ** len(set(empty_rounds(self._ledger)) - {current.number})
         hurry = PATIENCE_GROWTH if self._newcomers_are_unlikely() else 1
-        if idle < self._patience(current, polls) / hurry:
+        if idle < self._patience(polls) * growth / hurry:
             return False
         silence = f"Nothing has been submitted for {_span(idle)}"
-        if self._nobody_has_come() and idle < (longer := self._patience(current, TEAM_POLLS)):
+        if self._nobody_has_come() and idle < (longer := self._patience(TEAM_POLLS) * growth):
             if current.number not in self._explained:
                 self._explained.add(current.number)
                 session.say(f"{silence}. {self._advice()} Waiting for up to {_span(longer)}.")
@@ -58,12 +61,10 @@ class StallWatch:
         session.say(f"{silence}, so the open HITs are withdrawn, to be offered anew.{advice}")
         return True
 
-    def _patience(self, current: Row, polls: int) -> float:
+    def _patience(self, polls: int) -> float:
         marketplace = self._session.settings.marketplace
         by_default = max(LEAST_PATIENCE_SECONDS, polls * marketplace.poll_seconds)
-        seconds = 60 * (marketplace.patience_minutes or 0) or by_default
-        earlier = set(empty_rounds(self._ledger)) - {current.number}
-        return float(seconds * PATIENCE_GROWTH ** len(earlier))
+        return 60 * (marketplace.patience_minutes or 0) or by_default
 
     def _nobody_has_come(self) -> bool:
         return not self._session.hits(hits.c.submitted > 0, limit=1)
