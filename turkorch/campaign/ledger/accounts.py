@@ -5,7 +5,7 @@ from dataclasses import dataclass
 import sqlalchemy as sa
 
 from turkorch.campaign.ledger.schema import (
-    POSTED,
+    LIVE,
     BonusState,
     HitState,
     assignments,
@@ -19,7 +19,7 @@ from turkorch.money import Cents
 
 PAYABLE = assignments.c.status != "rejected"
 # A lost HIT may have been paid for, and a payment to one person is promised once it is planned.
-_MAY_COST = hits.c.state.in_([HitState.SENT, *POSTED, HitState.LOST]) | (
+_MAY_COST = hits.c.state.in_([*LIVE, HitState.LOST]) | (
     (hits.c.state == HitState.PLANNED) & offers.c.round.is_(None)
 )
 

@@ -23,6 +23,7 @@ class BonusState(StrEnum):
 
 
 POSTED = (HitState.OPEN, HitState.PAUSED)
+LIVE = (HitState.SENT, *POSTED)  # work may still come of these
 
 metadata = sa.MetaData()
 

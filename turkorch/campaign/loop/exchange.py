@@ -5,7 +5,7 @@ from typing import Literal
 import sqlalchemy as sa
 
 from turkorch.campaign.ledger.accounts import read_accounts, total
-from turkorch.campaign.ledger.schema import POSTED, HitState, assignments, hits, rounds
+from turkorch.campaign.ledger.schema import LIVE, POSTED, HitState, assignments, hits, rounds
 from turkorch.campaign.loop.collecting import Collector
 from turkorch.campaign.loop.paying import adopt_reported_spend, approve_work, send_bonuses
 from turkorch.campaign.loop.posting import FOR_WORK, post_payments, withdraw
@@ -28,7 +28,7 @@ class Exchange:
         post_payments(self._session)
 
     def has_open_work(self) -> bool:
-        live = hits.c.state.in_([HitState.SENT, *POSTED])
+        live = hits.c.state.in_(LIVE)
         unpaid = self._ledger.count(assignments, assignments.c.status == "submitted")
         return bool(unpaid or self._session.hits(live, FOR_WORK, limit=1))
 

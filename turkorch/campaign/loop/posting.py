@@ -7,7 +7,7 @@ import sqlalchemy as sa
 from turkorch.campaign.inputs.images import LocalImage
 from turkorch.campaign.inputs.pages import PageRenderer
 from turkorch.campaign.inputs.task_pages import TaskPages
-from turkorch.campaign.ledger.schema import POSTED, HitState, hits, offers, rounds, wordings
+from turkorch.campaign.ledger.schema import LIVE, POSTED, HitState, hits, offers, rounds, wordings
 from turkorch.campaign.ledger.store import Row
 from turkorch.campaign.loop.audiences import offer_requirements
 from turkorch.campaign.loop.wages import Wages
@@ -149,8 +149,7 @@ def _affordable(session: Session) -> list[Row]:
 
 def _cut_down(session: Session, hit: Row, assignments: int) -> list[Row]:
     """With no open HIT left to free some money, a smaller HIT is better than none."""
-    is_open = hits.c.state.in_([HitState.SENT, *POSTED])
-    if assignments < 1 or session.hits(is_open, FOR_WORK, limit=1):
+    if assignments < 1 or session.hits(hits.c.state.in_(LIVE), FOR_WORK, limit=1):
         return []
     session.ledger.update(hits, {hit.id: {"assignments": assignments}})
     return list(session.hits(hits.c.id == hit.id))

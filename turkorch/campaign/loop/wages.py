@@ -10,8 +10,7 @@ import sqlalchemy as sa
 
 from turkorch.campaign.ledger.accounts import PAYABLE, total
 from turkorch.campaign.ledger.schema import (
-    POSTED,
-    HitState,
+    LIVE,
     assignments,
     bonuses,
     hits,
@@ -48,7 +47,7 @@ class Wages:
         """For the top-ups of work that is done, and at worst of work that is open."""
         if not self._floor:
             return 0
-        may_come = self._session.hits(hits.c.state.in_([HitState.SENT, *POSTED]))
+        may_come = self._session.hits(hits.c.state.in_(LIVE))
         return sum(map(self._with_fee, self._shortfalls().values())) + sum(
             (hit.assignments - hit.submitted) * self.largest_top_up(hit.reward, hit.size)
             for hit in may_come

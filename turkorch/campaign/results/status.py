@@ -10,6 +10,7 @@ from turkorch.campaign.folder import Folder
 from turkorch.campaign.ledger.accounts import PAYABLE, read_accounts, total
 from turkorch.campaign.ledger.progress import read_rounds
 from turkorch.campaign.ledger.schema import (
+    LIVE,
     POSTED,
     HitState,
     answers,
@@ -112,7 +113,7 @@ def read_status(folder: Folder, settings: Settings) -> Status:
             answers_bought=rounds[-1].answers_bought if rounds else 0,
             workers=ledger.count(workers),
             rounds=len(rounds),
-            open_hits=ledger.count(hits, hits.c.state.in_([HitState.SENT, *POSTED])),
+            open_hits=ledger.count(hits, hits.c.state.in_(LIVE)),
             in_hand=ledger.value(sa.select(total(hits.c.in_hand)).where(hits.c.state.in_(POSTED))),
             lost_hits=ledger.count(hits, hits.c.state == HitState.LOST),
             replica_agreement=agreements[-1] if agreements else None,
