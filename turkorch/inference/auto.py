@@ -7,7 +7,7 @@ from turkorch.inference.assignment import class_clustering
 from turkorch.inference.confidence import calibrated_by_gold, discount, tempered
 from turkorch.inference.difficulty import error_correlation, errors_are_uneven, fit_difficulty
 from turkorch.inference.many_classes import weighted_vote
-from turkorch.inference.result import Inference
+from turkorch.inference.result import Inference, all_alike
 from turkorch.inference.rings import find_rings, merge_rings
 from turkorch.inference.spectral import spectral_start
 from turkorch.inference.worker_model import fit_workers, needs_care
@@ -15,7 +15,7 @@ from turkorch.inference.workers import gives_one_answer
 
 ASSUMED_SKILL = 0.7  # where nothing shows how good the workers are
 LEAST_CORRELATION, WORTH_A_NOTE = 0.003, 0.02
-FEW_CLASSES, MANY_TASKS = 30, 20
+FEW_CLASSES = 30
 IN_RUNS = 0.05  # the class clustering past which a mix of classes would pass for a bias
 DIFFICULTY_SHARE = 0.75  # of the probabilities, where the model of difficulty is used
 ATTENTIVE = 0.8  # of the answers, for the vote to mean something
@@ -62,7 +62,7 @@ def auto(answers: Answers, gold: Codes | None = None) -> Inference:
     notes: tuple[str, ...] = (SORTED,) if in_runs else ()
     notes += (CORRELATED.format(correlation),) if correlation > WORTH_A_NOTE else ()
     labels = probabilities.argmax(axis=1)[answers.per_task() > 0]
-    notes += (ALL_ALIKE,) if len(labels) >= MANY_TASKS and (labels == labels[0]).all() else ()
+    notes += (ALL_ALIKE,) if all_alike(labels) else ()
     return Inference.from_scores(probabilities, answers, gold, rings=rings, notes=notes)
 
 
@@ -81,8 +81,11 @@ def _estimate(answers: Answers, gold: Codes, in_runs: bool) -> tuple[Floats, flo
         return posterior, correlation
     # The model of difficulty leans on the vote, which gold may have shown to be wrong, and which
     # workers who always tick one option may carry.
-    attentive = ~gives_one_answer(answers, posterior)[answers.worker]
     vote_stands = np.einsum("tk,tk->", posterior, votes) > len(answers) / answers.n_classes
-    if vote_stands and attentive.mean() > ATTENTIVE and errors_are_uneven(counts):
+    if vote_stands and errors_are_uneven(counts) and _mostly_attentive(answers, posterior):
         posterior += DIFFICULTY_SHARE * (fit_difficulty(given, votes) - posterior)
     return tempered(posterior, discount(given.per_task, correlation)), correlation
+
+
+def _mostly_attentive(answers: Answers, posterior: Floats) -> bool:
+    return bool((~gives_one_answer(answers, posterior))[answers.worker].mean() > ATTENTIVE)

@@ -7,6 +7,12 @@ import numpy as np
 
 from turkorch.inference.answers import UNKNOWN, Answers, Codes, Floats
 
+MEANINGFUL_TASKS = 20  # with fewer, one class for all of them is no surprise
+
+
+def all_alike(labels: Codes) -> bool:
+    return len(labels) >= MEANINGFUL_TASKS and bool((labels == labels[0]).all())
+
 
 @dataclass(frozen=True)
 class Ring:

@@ -11,6 +11,7 @@ import numpy as np
 from scipy.special import softmax
 
 from turkorch.inference.answers import UNKNOWN, Codes, Floats, Mask, tally
+from turkorch.inference.result import MEANINGFUL_TASKS
 from turkorch.policy.decisions import Goal, History
 from turkorch.policy.replicas import Agreement, compare
 from turkorch.policy.targeted.beliefs import EASE, Beliefs
@@ -18,7 +19,6 @@ from turkorch.policy.targeted.demand import MODEL_MARGIN
 from turkorch.policy.targeted.memo import Prediction, memos, signature
 from turkorch.policy.targeted.orders import Tasks
 
-MEANINGFUL_TASKS = 20  # with fewer, one class for all of them is no surprise
 SMALLEST_SAMPLE = 40
 USUAL_SAMPLE = 250
 ERRORS_IN_SAMPLE = 4  # if the labels just met the target

@@ -4,8 +4,8 @@ from dataclasses import replace
 
 import numpy as np
 
+from turkorch.inference.result import all_alike
 from turkorch.policy.decisions import Buy, Goal, History, Stop
-from turkorch.policy.targeted.check import MEANINGFUL_TASKS
 from turkorch.policy.targeted.crews import MAX_MISSED
 from turkorch.policy.targeted.doubts import gold_refutes_the_favoured, looks_like_guessing
 from turkorch.policy.targeted.plan import Plan
@@ -58,8 +58,7 @@ def _finished(now: Situation) -> Stop | None:
     if not now.is_settled:
         endless = now.top_ups >= MAX_TOP_UPS and not now.unlabelled.any()
         return _plateau(now, NO_HELP) if endless else None
-    labels = now.labels[now.to_label]
-    if len(labels) >= MEANINGFUL_TASKS and (labels == labels[0]).all():
+    if all_alike(now.labels[now.to_label]):
         return _groundless(now, "Every task has the same label, so agreement shows nothing.")
     if np.count_nonzero(now.history.answers.per_worker()) == 1 and now.have[now.to_label].all():
         return Stop("complete", now.reading("One worker gave every answer, unchecked."))
